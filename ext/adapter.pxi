@@ -1,0 +1,277 @@
+# Where a 3' adapter starts, as cutadapt decides it.
+#
+# Two passes, each over many reads at once, in loops that the compiler turns into vector code:
+# `screen` settles the reads whose answer is an exact match or none, and `align` fills the whole
+# semi-global table for the rest.
+
+cdef enum:
+    LONGEST_ADAPTER = 200
+    MOST_EDITS = 13
+    LANES = 64  # reads in one alignment table
+    SCREEN_LANES = 32
+    SCREEN_EDITS = 6
+    UNSETTLED = -2
+    ABSENT = -1
+    NO_SCORE = -1000
+
+    # A cell is one number, so that `min` picks a move: cost, then the move's priority, then the
+    # skipped adapter bases and the extra read bases on the way. Start and score follow from those.
+    COST = 1 << 10
+    PRIORITY = 3 << 8
+    SUBSTITUTE = COST
+    SKIP = COST + (1 << 8) + (1 << 4)
+    EXTRA = COST + (2 << 8) + 1
+    HOPELESS = 15 * COST
+
+MAX_ADAPTER_LENGTH = LONGEST_ADAPTER
+MAX_ADAPTER_EDITS = MOST_EDITS
+
+cdef struct Adapter:
+    int length
+    int edits  # the most that any match can have
+    bint screenable
+    uint8_t bases[LONGEST_ADAPTER]  # sets, as in BASE_SET
+    int16_t allowed[LONGEST_ADAPTER + 1]  # edits in a match of so many adapter bases; -1 if too few
+    int shortest[MOST_EDITS + 1]  # the fewest adapter bases that allow so many edits
+
+cdef struct Match:
+    int16_t start  # ABSENT if there is none
+    int16_t end
+    int16_t score
+    int16_t cost
+
+cdef struct Table:
+    int16_t cells[LONGEST_ADAPTER + 1][LANES]
+    int16_t diagonal[LANES]
+    int16_t base[LANES]
+    int16_t substitute[LANES]
+    int16_t first[LANES]  # the column before the read's first base
+    int16_t deepest[LANES]
+    int16_t start[LANES]
+    int16_t end[LANES]
+    int16_t score[LANES]
+    int16_t cost[LANES]
+    int16_t covered[LANES]
+
+IUPAC = {
+    "A": 1, "C": 2, "T": 4, "G": 8, "R": 9, "Y": 6, "S": 10, "W": 5, "K": 12, "M": 3,
+    "B": 14, "D": 13, "H": 7, "V": 11, "N": 31, "X": 0,
+}
+
+
+cdef int set_adapter(Adapter *adapter, str sequence, double error_rate, int overlap) except -1:
+    cdef int i, length = len(sequence)
+    if error_rate >= 1:
+        error_rate /= max(length - sequence.count("N"), 1)
+    if not 0 < length <= LONGEST_ADAPTER or not 0 <= error_rate * length < MOST_EDITS + 1:
+        raise ValueError("the adapter is past the limits of length or edits")
+    adapter.length = length
+    adapter.edits = <int>(error_rate * length)
+    for i in range(length):
+        adapter.bases[i] = IUPAC[sequence[i : i + 1]]
+    for i in range(length + 1):
+        told = i - sequence.count("N", 0, i)
+        adapter.allowed[i] = <int>(error_rate * told) if i >= max(min(overlap, length), 1) else -1
+    for i in range(adapter.edits + 1):
+        adapter.shortest[i] = min([n for n in range(length + 1) if adapter.allowed[n] >= i], default=length)
+    # With more edits than this, a match that `screen` takes for the exact one's shadow could win.
+    adapter.screenable = (
+        set(sequence) <= set("ACGT") and adapter.edits <= SCREEN_EDITS and 3 * adapter.edits <= length // 2
+    )
+    return 0
+
+
+cdef inline void edit_masks(
+    const Adapter *adapter, int edits, uint64_t (*differs)[SCREEN_LANES], uint64_t (*fails)[SCREEN_LANES]
+) noexcept nogil:
+    """Wu-Manber from the adapter's last base to its first, with a bit per position of the read.
+
+    Bit s of `fails[d]` ends up clear where the adapter fits from base s on with at most d edits.
+    Positions past the read's end match anything, which lets the adapter run off it.
+    """
+    cdef int row, lane, d
+    cdef uint64_t old, new, fewer_old, fewer_new
+    cdef const uint64_t *differ
+    memset(fails, 0, (edits + 1) * sizeof(fails[0]))
+    for row in range(adapter.length - 1, -1, -1):
+        differ = differs[lowest_bit(adapter.bases[row])]
+        for lane in range(SCREEN_LANES):
+            old = fails[0][lane]
+            new = differ[lane] | old >> 1
+            fails[0][lane] = new
+            for d in range(1, edits + 1):
+                fewer_old, fewer_new = old, new
+                old = fails[d][lane]
+                new = (differ[lane] | old >> 1) & fewer_old & (fewer_old & fewer_new) >> 1
+                fails[d][lane] = new
+
+
+cdef void screen(
+    const Adapter *adapter, const Planes *planes, const int *lengths, int count, Match *matches
+) noexcept nogil:
+    """Settle up to SCREEN_LANES reads by their first 64 bases, or mark them UNSETTLED.
+
+    An exact match wins unless one with edits starts well before it. For a whole adapter that means
+    more than half its length. At the read's end, d edits cost 2d of score, so it means 2d bases.
+    """
+    cdef uint64_t differs[4][SCREEN_LANES]
+    cdef uint64_t fails[SCREEN_EDITS + 1][SCREEN_LANES]
+    cdef uint64_t inside, low, high, other, exact, rivals
+    cdef int lane, d, start, length, size = adapter.length
+    if count < SCREEN_LANES:
+        memset(differs, 0, sizeof(differs))
+    for lane in range(count):
+        inside = below_any(lengths[lane])
+        low, high, other = planes[lane].low, planes[lane].high, planes[lane].other
+        differs[0][lane] = (low | high | other) & inside
+        differs[1][lane] = (~low | high) & inside
+        differs[2][lane] = (low | ~high) & inside
+        differs[3][lane] = ~(low & high) & inside
+    # A constant number of edits lets the compiler unroll the innermost loop.
+    if adapter.edits <= 1:
+        edit_masks(adapter, 1, differs, fails)
+    elif adapter.edits == 2:
+        edit_masks(adapter, 2, differs, fails)
+    elif adapter.edits == 3:
+        edit_masks(adapter, 3, differs, fails)
+    else:
+        edit_masks(adapter, SCREEN_EDITS, differs, fails)
+    for lane in range(count):
+        length = lengths[lane]
+        exact = ~fails[0][lane] & below_any(length - adapter.shortest[0] + 1)
+        start = lowest_bit(exact) if exact else 255
+        if start + size <= min(length, 64):
+            rivals = ~fails[adapter.edits][lane] & below(max(start - size // 2, 0))
+            matches[lane] = Match(UNSETTLED if rivals else start, start + size, size, 0)
+            continue
+        rivals = length > 64
+        for d in range(1, adapter.edits + 1):
+            rivals |= ~fails[d][lane] & below_any(min(start - 2 * d, length - adapter.shortest[d] + d) + 1)
+        if rivals:
+            matches[lane].start = UNSETTLED
+        else:
+            matches[lane] = Match(start if exact else ABSENT, length, length - start, 0)
+
+
+cdef inline int16_t cell_start(int16_t cell, int16_t row, int16_t column) noexcept nogil:
+    return column - row - (cell & 15) + (cell >> 4 & 15)
+
+
+cdef inline void offer(
+    Table *table, int lane, int16_t row, int16_t column, int16_t allowed, int16_t near_from, int16_t half
+) noexcept nogil:
+    """Keep the match that ends in a cell if it is the first, or better and near or longer."""
+    cdef int16_t cell = table.cells[row][lane]
+    cdef int16_t cost = cell >> 10
+    cdef int16_t score = row - 2 * cost - (cell >> 4 & 15)
+    cdef int16_t keep = -(
+        (cost <= allowed)
+        & (column > table.first[lane])
+        & (score > table.score[lane])
+        & ((near_from <= <int16_t>(table.start[lane] + half)) | (row > table.covered[lane]))
+    )
+    table.start[lane] ^= keep & (table.start[lane] ^ cell_start(cell, row, column))
+    table.end[lane] ^= keep & (table.end[lane] ^ column)
+    table.score[lane] ^= keep & (table.score[lane] ^ score)
+    table.cost[lane] ^= keep & (table.cost[lane] ^ cost)
+    table.covered[lane] ^= keep & (table.covered[lane] ^ row)
+
+
+cdef int align(
+    const Adapter *adapter, const uint8_t **reads, const int *lengths, int count, Match *matches, Vec *spare
+) except -1 nogil:
+    """Align up to LANES reads, a lane each. They are set flush right, so all end in one column."""
+    cdef Table table
+    cdef int lane, i, rows = 0
+    cdef int16_t row, column, width = 0, size = adapter.length, half = adapter.length // 2
+    cdef int16_t wanted, cell, left, diagonal, alive, limit = (adapter.edits + 1) * COST
+    for lane in range(count):
+        width = max(width, lengths[lane])
+    cdef uint8_t *columns = vec_room(spare, width * LANES)
+    memset(columns, 0, width * LANES)
+    for lane in range(LANES):
+        table.first[lane] = width - lengths[lane] if lane < count else width
+        table.score[lane] = NO_SCORE
+        table.start[lane] = table.end[lane] = table.cost[lane] = table.covered[lane] = table.deepest[lane] = 0
+    for lane in range(count):
+        for i in range(lengths[lane]):
+            columns[(table.first[lane] + i) * LANES + lane] = BASE_SET[reads[lane][i]]
+    for row in range(size + 1):
+        cell = min(row * (COST + 16), HOPELESS)
+        for lane in range(LANES):
+            table.cells[row][lane] = cell
+
+    rows = min(adapter.edits + 1, size)  # Ukkonen: no lane has a live cell in this row or under it
+    for column in range(1, width + 1):
+        if column == width:
+            for row in range(rows + 1):
+                for lane in range(LANES):
+                    table.deepest[lane] = min(row + 1, size) if table.cells[row][lane] < limit else table.deepest[lane]
+        for lane in range(LANES):
+            table.diagonal[lane] = 0
+            table.base[lane] = columns[(column - 1) * LANES + lane]
+            # Before its read starts, a lane can only skip adapter bases.
+            table.substitute[lane] = SUBSTITUTE if table.base[lane] else HOPELESS
+        for row in range(1, rows + 1):
+            wanted = adapter.bases[row - 1]
+            for lane in range(LANES):
+                left = table.cells[row][lane]
+                diagonal = table.diagonal[lane]
+                cell = min(<int16_t>(diagonal + table.substitute[lane]), <int16_t>(left + EXTRA), <int16_t>HOPELESS)
+                cell = min(cell, <int16_t>(table.cells[row - 1][lane] + SKIP)) & ~PRIORITY
+                table.cells[row][lane] = diagonal if table.base[lane] & wanted else cell
+                table.diagonal[lane] = left
+        if rows == size:
+            for lane in range(LANES):
+                offer(&table, lane, size, column, adapter.allowed[size], cell_start(table.cells[size][lane], size, column), half)
+        else:
+            alive = 0
+            for lane in range(LANES):
+                alive |= table.cells[rows][lane] < limit
+            rows += alive
+
+    # Adapters that run off the read's end, longest first. To test whether one is near the kept
+    # match, cutadapt takes the start of the deepest cell that it filled, and so must we.
+    for lane in range(LANES):
+        row = table.deepest[lane]
+        table.deepest[lane] = cell_start(table.cells[row][lane], row, width)
+    for row in range(rows, 0, -1):
+        for lane in range(LANES):
+            offer(&table, lane, row, width, adapter.allowed[row], table.deepest[lane], half)
+    for lane in range(count):
+        matches[lane] = Match(
+            table.start[lane] - table.first[lane] if table.score[lane] != NO_SCORE else ABSENT,
+            table.end[lane] - table.first[lane],
+            table.score[lane],
+            table.cost[lane],
+        )
+    return 0
+
+
+cdef int find_adapter(
+    const Adapter *adapter, const uint8_t **reads, const Planes *planes, const int *lengths, int count,
+    Match *matches, Vec *spare,
+) except -1 nogil:
+    """The adapter's match in each read of a batch."""
+    cdef int hard[BATCH]
+    cdef const uint8_t *lane_reads[LANES]
+    cdef int lane_lengths[LANES]
+    cdef Match lane_matches[LANES]
+    cdef int i, turn, lane, lanes, hard_count = 0
+    if adapter.screenable:
+        for turn in range((count + SCREEN_LANES - 1) // SCREEN_LANES):
+            i = turn * SCREEN_LANES
+            screen(adapter, planes + i, lengths + i, min(count - i, SCREEN_LANES), matches + i)
+    for i in range(count):
+        hard[hard_count] = i
+        hard_count += not adapter.screenable or matches[i].start == UNSETTLED
+    for turn in range((hard_count + LANES - 1) // LANES):
+        i = turn * LANES
+        lanes = min(hard_count - i, LANES)
+        for lane in range(lanes):
+            lane_reads[lane] = reads[hard[i + lane]]
+            lane_lengths[lane] = lengths[hard[i + lane]]
+        align(adapter, lane_reads, lane_lengths, lanes, lane_matches, spare)
+        for lane in range(lanes):
+            matches[hard[i + lane]] = lane_matches[lane]
+    return 0

@@ -1,0 +1,274 @@
+# One thread's loop over pieces of text: parse, trim, collapse, and map each insert that is new.
+#
+# The table of distinct inserts has a fixed size, so that it stays in the CPU's cache and memory does
+# not grow with the file. When it is full it is emptied into the sample's Tally.
+
+cdef enum:
+    ENTRY_BITS = 18
+    SLOT_BITS = ENTRY_BITS + 1
+    AHEAD = 12  # reads between a prefetch and its use
+    UMI_BUFFER = 1 << 16
+
+cdef uint8_t FIRST_BYTES[128]  # 64 bytes from FIRST_BYTES + 64 - n mask the first n of a block
+memset(FIRST_BYTES, 255, 64)
+
+
+@cython.final
+cdef class Counter:
+    cdef Trimmer trimmer
+    cdef Matcher matcher
+    cdef Tally tally
+    cdef Batch *batch
+    cdef uint32_t *slots  # the hash's spare bits, then the entry's number from 1
+    cdef Entry *entries
+    cdef int *fates
+    cdef size_t used, mapped, capacity
+    cdef Vec unwrapped, columns, umis
+    cdef int shortest, longest
+    cdef Totals totals
+    cdef uint64_t rejected[2][LENGTHS]
+    cdef Best best
+
+    def __cinit__(
+        self, Trimmer trimmer not None, Matcher matcher not None, Tally tally not None,
+        int shortest, int longest, int capacity=(1 << ENTRY_BITS) - 1,
+    ):
+        if matcher.index is not tally.index or trimmer.umi_length > tally.umi_length:
+            raise ValueError("the tally was made for another index or UMI")
+        self.trimmer, self.matcher, self.tally = trimmer, matcher, tally
+        self.shortest, self.longest = shortest, longest
+        self.capacity = min(max(capacity, 2 * BATCH), (1 << ENTRY_BITS) - 1)
+        self.batch = <Batch *>zeroed(1, sizeof(Batch))
+        self.slots = <uint32_t *>zeroed(1 << SLOT_BITS, sizeof(uint32_t))
+        self.entries = <Entry *>zeroed(1 << ENTRY_BITS, sizeof(Entry))
+        self.fates = <int *>zeroed(1 << ENTRY_BITS, sizeof(int))
+
+    def __dealloc__(self):
+        free(self.batch)
+        free(self.slots)
+        free(self.entries)
+        free(self.fates)
+        vec_free(&self.unwrapped)
+        vec_free(&self.columns)
+        vec_free(&self.umis)
+
+    def count(self, const uint8_t[::1] text, Py_ssize_t size, str format, Bytes trimmed=None, Inserts inserts=None):
+        """Count the records of a piece, and return its (lines, records).
+
+        The reads that pass the length filter are also added to `trimmed`, as FASTQ, and to `inserts`.
+        """
+        cdef Parser parser = start_parser(text, size, format, &self.unwrapped)
+        cdef Batch *batch = self.batch
+        cdef size_t records = 0
+        cdef int kept[BATCH]
+        cdef int i, count
+        with nogil:
+            while True:
+                batch.size = parse_batch(&parser, batch.records, BATCH)
+                if batch.size == 0:
+                    break
+                records += batch.size
+                self.sum_qualities()
+                self.trimmer.trim(batch, &self.columns)
+                count = self.filter_lengths(kept)
+                if self.used + 2 * BATCH > self.capacity:  # a read adds at most two entries
+                    self.empty_table()
+                self.collapse(kept, count)
+                for i in range(count if trimmed is not None else 0):
+                    write_fastq(&trimmed.vec, batch, kept[i], self.trimmer.quality_base)
+                for i in range(count if inserts is not None else 0):
+                    inserts.add(batch, kept[i])
+        check_parser(&parser, text)
+        return parser.lines, records
+
+    def finish(self):
+        """Hand what is left to the tally."""
+        cdef int i
+        cdef Totals *totals = &self.tally.totals
+        cdef uint64_t *lengths = self.tally.lengths
+        with nogil:
+            self.empty_table()
+            self.hand_over_umis()
+            with self.tally.lock:
+                totals.with_adapter += self.totals.with_adapter
+                for i in range(CYCLES):
+                    totals.quality_sums[i] += self.totals.quality_sums[i]
+                    totals.quality_reads[i + 1] += self.totals.quality_reads[i + 1]
+                for i in range(LENGTHS):
+                    lengths[TOO_SHORT_ROW * LENGTHS + i] += self.rejected[0][i]
+                    lengths[TOO_LONG_ROW * LENGTHS + i] += self.rejected[1][i]
+        memset(&self.totals, 0, sizeof(self.totals))
+        memset(self.rejected, 0, sizeof(self.rejected))
+
+    cdef void sum_qualities(self) noexcept nogil:
+        """Add up scores by cycle: 256 reads at a time in 16 bits, which makes for wide vectors."""
+        cdef uint16_t sums[CYCLES]
+        cdef const Record *record
+        cdef const uint8_t *mask
+        cdef uint8_t base = self.trimmer.quality_base, value
+        cdef int first, i, start, cycle, length
+        for first in range(0, self.batch.size, 256):
+            memset(sums, 0, sizeof(sums))
+            for i in range(first, min(first + 256, self.batch.size)):
+                record = self.batch.records + i
+                length = min(record.length, CYCLES) if record.quality != NULL else 0
+                self.totals.quality_reads[length] += 1
+                for start in range(0, length, 64):
+                    mask = FIRST_BYTES + max(start + 64 - length, 0)
+                    for cycle in range(64):
+                        value = max(record.quality[start + cycle], base) - base
+                        sums[start + cycle] += value & mask[cycle]
+            for cycle in range(CYCLES):
+                self.totals.quality_sums[cycle] += sums[cycle]
+
+    cdef int filter_lengths(self, int *kept) noexcept nogil:
+        cdef const Batch *batch = self.batch
+        cdef int i, length, count = 0
+        cdef uint64_t with_adapter = 0
+        for i in range(batch.size):
+            length = batch.lengths[i]
+            with_adapter += batch.records[i].count * (batch.matches[i].start >= 0)
+            if self.shortest <= length <= self.longest:
+                kept[count] = i
+                count += 1
+            else:
+                self.rejected[length >= self.shortest][min(length, KEY_BASES)] += batch.records[i].count
+        self.totals.with_adapter += with_adapter
+        return count
+
+    cdef inline uint32_t entry_of(self, const Planes *key, uint64_t hashed) noexcept nogil:
+        cdef uint32_t slot, tag = <uint32_t>hashed >> ENTRY_BITS << ENTRY_BITS
+        cdef size_t at = hashed >> (64 - SLOT_BITS)
+        while True:
+            slot = self.slots[at]
+            if slot == 0:
+                self.used += 1
+                self.entries[self.used] = Entry(key[0], 0)
+                self.slots[at] = tag | <uint32_t>self.used
+                return <uint32_t>self.used
+            slot ^= tag
+            if slot >> ENTRY_BITS == 0 and same_key(&self.entries[slot].key, key):
+                return slot
+            at = (at + 1) & below(SLOT_BITS)
+
+    cdef int collapse(self, const int *kept, int count) except -1 nogil:
+        cdef const Batch *batch = self.batch
+        cdef uint64_t hashes[BATCH + 2 * AHEAD]
+        cdef uint32_t found[BATCH]
+        cdef uint64_t *umis
+        cdef int i, fate
+        for i in range(count):
+            hashes[i] = key_hash(batch.keys + kept[i])
+        memset(hashes + count, 0, 2 * AHEAD * sizeof(uint64_t))
+        for i in range(count):
+            prefetch(self.slots + (hashes[i + 2 * AHEAD] >> (64 - SLOT_BITS)))
+            prefetch(self.entries + (self.slots[hashes[i + AHEAD] >> (64 - SLOT_BITS)] & below(ENTRY_BITS)))
+            found[i] = self.entry_of(batch.keys + kept[i], hashes[i])
+            self.entries[found[i]].count += batch.records[kept[i]].count
+        while self.mapped < self.used:
+            self.mapped += 1
+            self.fates[self.mapped] = self.fate_of(&self.entries[self.mapped].key, NULL)
+        for i in range(count if self.matcher.uses_quality else 0):
+            found[i] = self.weigh_mismatches(kept[i], found[i])
+        if self.trimmer.umi_length:
+            umis = <uint64_t *>vec_room(&self.umis, 8 * count)
+            for i in range(count):
+                fate = self.fates[found[i]]
+                umis[0] = <uint64_t>fate << 32 | <uint32_t>batch.umis[kept[i]]
+                umis += (fate >= 0) & (batch.umis[kept[i]] != NO_UMI)
+            self.umis.size = <uint8_t *>umis - self.umis.data
+            if self.umis.size >= 8 * UMI_BUFFER:
+                self.hand_over_umis()
+        return 0
+
+    cdef inline int fate_of(self, const Planes *key, const uint8_t *penalties) except? -1 nogil:
+        cdef int fate = self.matcher.search(key, penalties, &self.best)
+        if fate < 0 or self.best.count == 1:
+            return fate if fate < 0 else self.best.matures[0]
+        with self.tally.lock:
+            fate = self.tally.tie_group(self.best.matures, self.best.count)
+        return fate
+
+    cdef uint32_t weigh_mismatches(self, int i, uint32_t entry) except 0 nogil:
+        """Under Bowtie's -n a read's own qualities can change its fate. Then it gets its own entry."""
+        cdef const Record *record = self.batch.records + i
+        cdef const Planes *key = self.batch.keys + i
+        cdef uint8_t penalties[LENGTHS]
+        cdef int base, quality, fate
+        if self.fates[entry] == UNMATCHED:
+            return entry
+        for base in range(key_length(key)):
+            quality = 40
+            if record.quality != NULL:
+                quality = record.quality[self.batch.starts[i] - record.sequence + base] - self.trimmer.quality_base
+            penalties[base] = min((max(quality, 0) + 5) // 10 * 10, 30)
+        fate = self.fate_of(key, penalties)
+        if fate == self.fates[entry]:
+            return entry
+        self.entries[entry].count -= record.count
+        self.used += 1
+        self.mapped += 1
+        self.entries[self.used] = Entry(key[0], record.count)
+        self.fates[self.used] = fate
+        return <uint32_t>self.used
+
+    cdef int empty_table(self) except -1 nogil:
+        cdef size_t i
+        with self.tally.lock:
+            for i in range(1, self.used + 1):
+                if self.entries[i].count:
+                    self.tally.add(self.entries + i, self.fates[i])
+        memset(self.slots, 0, sizeof(uint32_t) << SLOT_BITS)
+        self.used = self.mapped = 0
+        return 0
+
+    cdef int hand_over_umis(self) except -1 nogil:
+        cdef const uint64_t *umis = <uint64_t *>self.umis.data
+        cdef size_t i
+        with self.tally.lock:
+            for i in range(self.umis.size // 8):
+                self.tally.add_umi(umis[i] >> 32, <uint32_t>umis[i])
+        self.umis.size = 0
+        return 0
+
+
+cdef inline uint8_t *put_insert(uint8_t *out, const Batch *batch, int i) noexcept nogil:
+    cdef int base, length = batch.lengths[i]
+    put_bases(out, batch.keys + i, 0, min(length, KEY_BASES))
+    for base in range(KEY_BASES, length):
+        out[base] = UPPER_DNA[batch.starts[i][base]]
+    return out + length
+
+
+cdef int write_fastq(Vec *text, const Batch *batch, int i, int quality_base) except -1 nogil:
+    """Qualities are written as Phred+33. A read without any gets 'I', as Bowtie assumes."""
+    cdef const Record *record = batch.records + i
+    cdef int base, length = batch.lengths[i]
+    cdef uint8_t *out = vec_room(text, record.name_length + 2 * length + 16)
+    out[0] = c'@'
+    memcpy(out + 1, record.name, record.name_length)
+    out = put_text(put_insert(put_text(out + 1 + record.name_length, "\n"), batch, i), "\n+\n")
+    if record.quality == NULL:
+        memset(out, c'I', length)
+    else:
+        memcpy(out, record.quality + (batch.starts[i] - record.sequence), length)
+        for base in range(length if quality_base != 33 else 0):
+            out[base] = max(out[base] - quality_base, 0) + 33
+    text.size = put_text(out + length, "\n") - text.data
+    return 0
+
+
+@cython.final
+cdef class Inserts:
+    """Whole inserts and their reads, as two Arrow columns."""
+
+    cdef readonly Strings sequences
+    cdef readonly Bytes counts
+
+    def __cinit__(self):
+        self.sequences = Strings()
+        self.counts = Bytes()
+
+    cdef int add(self, const Batch *batch, int i) except -1 nogil:
+        self.sequences.close(put_insert(self.sequences.open(batch.lengths[i] + 8), batch, i))
+        return vec_add(&self.counts.vec, &batch.records[i].count, sizeof(uint64_t))

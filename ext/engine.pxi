@@ -1,0 +1,36 @@
+# The read path, a file per stage. It is one translation unit, so that the stages inline into each
+# other and so that setup.py can build the same source for each instruction set.
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from libc.math cimport exp, log1p
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, realloc
+from libc.string cimport memchr, memcmp, memcpy, memset
+
+cdef extern from "simd.h" nogil:
+    enum: BLOCK
+    ctypedef struct block:
+        pass
+    block block_load(const uint8_t *p)
+    block block_fold_case(block v)
+    uint64_t block_within(block v, uint8_t low, uint8_t high)
+    uint64_t block_bit(block v, int bit)
+    uint64_t block_is_base(block v)
+    int lowest_bit "__builtin_ctzll"(unsigned long long)
+    int leading_zeros "__builtin_clzll"(unsigned long long)
+    int popcount "__builtin_popcountll"(unsigned long long)
+    void prefetch "__builtin_prefetch"(const void *)
+
+include "memory.pxi"
+include "bases.pxi"
+include "records.pxi"
+include "adapter.pxi"
+include "trim.pxi"
+include "fmindex.pxi"
+include "search.pxi"
+include "umi.pxi"
+include "tally.pxi"
+include "collapse.pxi"
+include "isomirs.pxi"
+include "survey.pxi"

@@ -1,0 +1,3 @@
+"""The engine, compiled for any CPU."""
+
+include "engine.pxi"

@@ -1,0 +1,364 @@
+# FASTQ, FASTA and SAM records in a piece of text.
+#
+# A piece ends at a record's end, with a newline, and PADDING bytes of newlines follow it. Every scan
+# below stops at a newline, which is what keeps it in range.
+
+cdef enum:
+    LONGEST_READ = 10000
+    BATCH = 2048  # records that go through each stage together
+
+cdef enum Format:
+    FASTQ, FASTA, COLLAPSED, SAM
+
+cdef enum Fault:
+    NO_FAULT, BAD_START, BAD_BASE, NO_PLUS, OTHER_NAME, BAD_QUALITY, QUALITY_LENGTH, CUT_SHORT,
+    TOO_LONG, NO_COUNT, FEW_FIELDS
+
+FORMATS = {"fastq": FASTQ, "fasta": FASTA, "collapsed": COLLAPSED, "sam": SAM}
+MAX_READ_LENGTH = LONGEST_READ
+TEXT_PADDING = PADDING
+
+cdef struct Record:
+    const uint8_t *name  # the whole header, without its first character
+    const uint8_t *sequence
+    const uint8_t *quality  # NULL where the format has none
+    const uint8_t *label_end  # in SAM, the end of the RX tag
+    uint64_t count
+    int name_length
+    int length
+
+cdef struct Parser:
+    const uint8_t *at
+    const uint8_t *end
+    uint8_t *spare  # room for records that must be unwrapped or reversed
+    Format format
+    Fault fault
+    const uint8_t *fault_at
+    int expected, found
+    size_t lines
+
+
+class RecordError(Exception):
+    """A malformed record. The arguments are its line in the piece, from 1, and the cause."""
+
+
+cdef inline const uint8_t *skip_range(const uint8_t *p, uint8_t low, uint8_t high) noexcept nogil:
+    cdef uint64_t inside
+    while True:
+        inside = block_within(block_load(p), low, high) | block_within(block_load(p + BLOCK), low, high) << BLOCK
+        if inside != below_any(2 * BLOCK):
+            return p + lowest_bit(~inside)
+        p += 2 * BLOCK
+
+
+cdef inline const uint8_t *skip_bases(const uint8_t *p) noexcept nogil:
+    cdef uint64_t inside
+    while True:
+        inside = block_within(block_fold_case(block_load(p)), c'a', c'z')
+        inside |= block_within(block_fold_case(block_load(p + BLOCK)), c'a', c'z') << BLOCK
+        if inside == below_any(2 * BLOCK):
+            p += 2 * BLOCK
+            continue
+        p += lowest_bit(~inside)
+        if p[0] != c'.':  # early Illumina software wrote a dot for N
+            return p
+        p += 1
+
+
+cdef inline const uint8_t *line_end(const uint8_t *p) noexcept nogil:
+    cdef uint64_t found
+    while True:
+        found = block_within(block_load(p), 10, 10) | block_within(block_load(p + BLOCK), 10, 10) << BLOCK
+        if found:
+            return p + lowest_bit(found)
+        p += 2 * BLOCK
+
+
+cdef inline bint is_blank(uint8_t c) noexcept nogil:
+    return c == c'\r' or c == c' ' or c == c'\t'
+
+
+cdef inline const uint8_t *next_line(const uint8_t *p) noexcept nogil:
+    """The next line's start, if nothing but blanks is left on this one; else NULL."""
+    if p[0] == c'\n':
+        return p + 1
+    while is_blank(p[0]):
+        p += 1
+    return p + 1 if p[0] == c'\n' else NULL
+
+
+cdef inline int stripped_length(const uint8_t *start, const uint8_t *end) noexcept nogil:
+    while end > start and is_blank((end - 1)[0]):
+        end -= 1
+    return <int>(end - start)
+
+
+cdef bint fail(Parser *parser, Fault fault, const uint8_t *at) noexcept nogil:
+    parser.fault = fault
+    parser.fault_at = min(at, parser.end - 1)
+    return False
+
+
+cdef const uint8_t *join_line(
+    Parser *parser, const uint8_t *text, int length, const uint8_t *line, size_t more
+) noexcept nogil:
+    """A wrapped field with one more line, gathered in the spare room."""
+    if parser.spare == NULL:  # only looking for a record's end
+        return text
+    if text + length != parser.spare:
+        memcpy(parser.spare, text, length)
+        text = parser.spare
+        parser.spare += length
+    memcpy(parser.spare, line, more)
+    parser.spare += more
+    return text
+
+
+cdef inline const uint8_t *parse_name_and_bases(Parser *parser, Record *record, uint8_t stop) noexcept nogil:
+    """Read a header, then lines of bases up to one that starts with `stop`. Returns that line."""
+    cdef const uint8_t *p = line_end(parser.at)
+    cdef const uint8_t *line
+    record.name = parser.at + 1
+    record.name_length = stripped_length(record.name, p)
+    record.count = 1
+    record.length = 0
+    record.quality = record.label_end = NULL
+    p += 1
+    record.sequence = p
+    parser.lines += 1
+    while p < parser.end and p[0] != stop:
+        line = p
+        p = skip_bases(line)
+        if record.length + (p - line) > LONGEST_READ:
+            fail(parser, TOO_LONG, line)
+            return NULL
+        if line != record.sequence:
+            record.sequence = join_line(parser, record.sequence, record.length, line, p - line)
+        record.length += <int>(p - line)
+        if next_line(p) == NULL:
+            fail(parser, NO_PLUS if stop == c'+' and p == line and line[0] == c'@' else BAD_BASE, p)
+            return NULL
+        p = next_line(p)
+        parser.lines += 1
+    return p
+
+
+cdef bint wrong_quality_length(Parser *parser, Record *record, const uint8_t *at, int found) noexcept nogil:
+    parser.expected = record.length
+    parser.found = found
+    return fail(parser, QUALITY_LENGTH, at)
+
+
+cdef const uint8_t *parse_wrapped_quality(Parser *parser, Record *record, const uint8_t *p) noexcept nogil:
+    """Qualities in any form but one plain line of the right length."""
+    cdef const uint8_t *line
+    cdef const uint8_t *suspect = NULL  # the line before one that may be the next record's header
+    cdef int length = 0, before_suspect = 0
+    while True:
+        line = p
+        p = skip_range(line, 33, 126)
+        if next_line(p) == NULL:
+            fail(parser, BAD_QUALITY, p)
+            break
+        if line != record.quality:
+            record.quality = join_line(parser, record.quality, length, line, p - line)
+        length += <int>(p - line)
+        p = next_line(p)
+        parser.lines += 1
+        if length == record.length:
+            if suspect == NULL or p >= parser.end or p[0] == c'@' or next_line(p) != NULL:
+                return p
+            break
+        if length > record.length or p >= parser.end:
+            wrong_quality_length(parser, record, line, length)
+            break
+        if suspect == NULL and (p[0] == c'@' or next_line(p) != NULL):
+            suspect, before_suspect = line, length
+    if suspect != NULL:
+        wrong_quality_length(parser, record, suspect, before_suspect)
+    return NULL
+
+
+cdef inline bint parse_fastq(Parser *parser, Record *record) noexcept nogil:
+    cdef const uint8_t *p = parse_name_and_bases(parser, record, c'+')
+    cdef const uint8_t *end
+    cdef int length
+    if p == NULL:
+        return False
+    if p >= parser.end:
+        return fail(parser, CUT_SHORT, p)
+    end = p + 1
+    if end[0] != c'\n':
+        end = line_end(p)
+        length = stripped_length(p + 1, end)
+        if length and (length != record.name_length or memcmp(p + 1, record.name, length)):
+            return fail(parser, OTHER_NAME, p)
+    p = record.quality = end + 1
+    parser.lines += 1
+    if p >= parser.end and record.length:
+        return fail(parser, CUT_SHORT, p)
+    if skip_range(p, 33, 126) == p + record.length and p[record.length] == c'\n':
+        p += record.length + 1
+        parser.lines += 1
+    else:
+        p = parse_wrapped_quality(parser, record, p)
+        if p == NULL:
+            return False
+    parser.at = p
+    return True
+
+
+cdef inline const uint8_t *first_word_end(const Record *record) noexcept nogil:
+    return min(skip_range(record.name, 33, 126), record.name + record.name_length)
+
+
+cdef uint64_t count_in_name(const Record *record) noexcept nogil:
+    """The number that ends the name's first word, as in seq_7_x120 or seq7;size=120; or else 0."""
+    cdef const uint8_t *end = first_word_end(record)
+    cdef uint64_t count = 0, scale = 1
+    if (end - 1)[0] == c';':
+        end -= 1
+    while end > record.name and c'0' <= (end - 1)[0] <= c'9':
+        if scale > 100000000000ULL:
+            return 0
+        end -= 1
+        count += (end[0] - c'0') * scale
+        scale *= 10
+    return count
+
+
+cdef inline bint parse_fasta(Parser *parser, Record *record) noexcept nogil:
+    cdef const uint8_t *p = parse_name_and_bases(parser, record, c'>')
+    if p == NULL:
+        return False
+    if parser.format == COLLAPSED:
+        record.count = count_in_name(record)
+        if record.count == 0:
+            return fail(parser, NO_COUNT, record.name)
+    parser.at = p
+    return True
+
+
+cdef bint parse_sam(Parser *parser, Record *record) noexcept nogil:
+    """A line as htslib writes it. A read that aligned to the reverse strand is turned back."""
+    cdef const uint8_t *end = line_end(parser.at)
+    cdef const uint8_t *fields[12]
+    cdef const uint8_t *p = parser.at
+    cdef int i, flag = 0, length
+    for i in range(11):
+        if p > end:
+            return fail(parser, FEW_FIELDS, end)
+        fields[i] = p
+        p = skip_range(p, 32, 126) + 1
+    fields[11] = p
+    if fields[10] - fields[9] > LONGEST_READ + 1:
+        return fail(parser, TOO_LONG, end)
+    length = 0 if fields[9][0] == c'*' else <int>(fields[10] - fields[9] - 1)
+    record[0] = Record(fields[0], fields[9], fields[10], NULL, 1, <int>(fields[1] - fields[0] - 1), length)
+    if fields[11] - fields[10] - 1 != length:
+        record.quality = NULL
+    while p < end and record.label_end == NULL:
+        if memcmp(p, b"RX:Z:", 5) == 0:
+            record.label_end = skip_range(p, 32, 126)
+        p = skip_range(p, 32, 126) + 1
+    for i in range(min(fields[2] - fields[1] - 1, 5)):
+        flag = 10 * flag + fields[1][i] - c'0'
+    if flag & 16:
+        for i in range(length):
+            parser.spare[i] = COMPLEMENT[record.sequence[length - 1 - i]]
+        record.sequence = parser.spare
+        parser.spare += length
+        if record.quality != NULL:
+            for i in range(length):
+                parser.spare[i] = record.quality[length - 1 - i]
+            record.quality = parser.spare
+            parser.spare += length
+    parser.at = end + 1
+    parser.lines += 1
+    return True
+
+
+cdef int parse_batch(Parser *shared, Record *records, int most) noexcept nogil:
+    """Fill `records`. Returns how many; 0 at the end of the piece or at a fault."""
+    cdef Parser parser = shared[0]
+    cdef uint8_t marker = c'@' if parser.format == FASTQ else c'>'
+    cdef int count = 0
+    cdef bint whole = True
+    while count < most and parser.at < parser.end and whole:
+        if parser.format == SAM:
+            whole = parse_sam(&parser, records + count)
+        elif parser.at[0] != marker:
+            if next_line(parser.at) == NULL:
+                whole = fail(&parser, BAD_START, parser.at)
+            else:
+                parser.at = next_line(parser.at)
+                parser.lines += 1
+            continue
+        elif parser.format == FASTQ:
+            whole = parse_fastq(&parser, records + count)
+        else:
+            whole = parse_fasta(&parser, records + count)
+        count += 1
+    shared[0] = parser
+    return count if whole else 0
+
+
+cdef Parser start_parser(const uint8_t[::1] text, Py_ssize_t size, str format, Vec *spare) except *:
+    """A parser of `text[:size]`, which must be followed by its padding."""
+    if not 0 <= size <= text.shape[0] - PADDING or bytes(text[max(size - 1, 0) : size + PADDING]).strip(b"\n"):
+        raise ValueError("a piece must end in a newline and its padding")
+    cdef Parser parser
+    memset(&parser, 0, sizeof(parser))
+    parser.at = &text[0]
+    parser.end = parser.at + size
+    parser.format = FORMATS[format]
+    parser.spare = vec_room(spare, 2 * size + PADDING)
+    return parser
+
+
+cdef check_parser(const Parser *parser, const uint8_t[::1] text):
+    if parser.fault == NO_FAULT:
+        return
+    cdef uint8_t byte = parser.fault_at[0]
+    character = repr(chr(byte)) if 32 <= byte < 127 else f"the byte 0x{byte:02x}"
+    causes = {
+        BAD_START: f"a record must start with {'@' if parser.format == FASTQ else '>'!r}, not {character}",
+        BAD_BASE: f"{character} is not a base",
+        NO_PLUS: "a header stands where the '+' line of the record before should be",
+        OTHER_NAME: "the '+' line names another read than the record's header",
+        BAD_QUALITY: f"{character} is not a quality value",
+        QUALITY_LENGTH: f"the read has {parser.expected} bases but {parser.found} quality values",
+        CUT_SHORT: "the file ends inside a record",
+        TOO_LONG: f"the read is longer than the limit of {MAX_READ_LENGTH:,} bases",
+        NO_COUNT: "the name does not end in a count of 1 to 12 digits, as the others in this collapsed file do",
+        FEW_FIELDS: "the alignment has fewer than 11 fields",
+    }
+    raise RecordError(bytes(text[: parser.fault_at - &text[0]]).count(b"\n") + 1, causes[parser.fault])
+
+
+def last_record_start(const uint8_t[::1] text, Py_ssize_t size, str format):
+    """Where the last record of `text[:size]` that is sure to be one starts, or 0.
+
+    A quality line can start with '@' too, so in FASTQ only the end of a well-formed record is sure.
+    """
+    cdef Format kind = FORMATS[format]
+    cdef Parser parser
+    cdef Record record
+    cdef Py_ssize_t at
+    if not 0 <= size <= text.shape[0] - PADDING or text[size] != c'\n':
+        raise ValueError("the text must be followed by its padding")
+    memset(&parser, 0, sizeof(parser))
+    parser.end = &text[size]
+    for at in range(size - 1, -1, -1):
+        if at and text[at - 1] != c'\n':
+            continue
+        if kind == SAM or (kind != FASTQ and text[at] == c'>'):
+            return at
+        if kind == FASTQ and text[at] == c'@':
+            parser.at = &text[at]
+            if parse_fastq(&parser, &record):
+                while parser.at < parser.end and next_line(parser.at) != NULL:
+                    parser.at = next_line(parser.at)
+                if parser.at < parser.end and parser.at[0] == c'@':
+                    return parser.at - &text[0]
+    return 0

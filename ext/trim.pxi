@@ -1,0 +1,161 @@
+# From a read to its insert and UMI: fixed cuts, quality, the adapter, then the layout's own bases.
+
+cdef enum:
+    UMI_BASES = 16  # a longer UMI is told apart by its first 16 bases
+    NO_UMI = -1
+
+cdef enum UmiAnchor:
+    READ_START, INSERT_END, ADAPTER_END, NAME_END
+
+UMI_ANCHORS = {"start": READ_START, "insert": INSERT_END, "adapter": ADAPTER_END, "name": NAME_END}
+MAX_UMI_LENGTH = UMI_BASES
+
+cdef struct Batch:
+    int size
+    Record records[BATCH]
+    const uint8_t *starts[BATCH]
+    int lengths[BATCH]
+    Planes keys[BATCH]
+    Match matches[BATCH]
+    Match rivals[BATCH]
+    int64_t umis[BATCH]
+
+
+cdef inline int low_quality_run(const uint8_t *quality, int length, int step, int cutoff) noexcept nogil:
+    """How many bases BWA's rule takes from one end, walking inward by `step`."""
+    cdef int i, total = 0, best = 0, run = 0
+    for i in range(length):
+        total += cutoff - quality[i * step]
+        if total < 0:
+            break
+        if total > best:
+            best, run = total, i + 1
+    return run
+
+
+@cython.final
+cdef class Trimmer:
+    """A layout and the trimming options, fixed before the loop. Threads can share one."""
+
+    cdef Adapter *adapters
+    cdef int adapter_count, cut_front, cut_back, quality_front, quality_back, quality_base, front, back
+    cdef int umi_length
+    cdef UmiAnchor umi_anchors[UMI_BASES]
+    cdef int umi_offsets[UMI_BASES]
+
+    def __cinit__(
+        self, adapters=(), *, error_rate=0.1, overlap=3, cuts=(0, 0), quality=(0, 0), quality_base=33,
+        front=0, back=0, umi=(),
+    ):
+        self.adapters = <Adapter *>zeroed(len(adapters), sizeof(Adapter))
+        self.adapter_count = len(adapters)
+        for i, sequence in enumerate(adapters):
+            set_adapter(self.adapters + <int>i, sequence, error_rate, overlap)
+        if min(*cuts, front, back) < 0 or len(umi) > UMI_BASES:
+            raise ValueError("a cut is negative, or the UMI too long")
+        self.cut_front, self.cut_back = cuts
+        self.quality_front, self.quality_back = quality
+        self.quality_base = quality_base
+        self.front, self.back = front, back
+        self.umi_length = len(umi)
+        for i, (anchor, offset) in enumerate(umi):
+            self.umi_anchors[i] = UMI_ANCHORS[anchor]
+            self.umi_offsets[i] = offset
+
+    def __dealloc__(self):
+        free(self.adapters)
+
+    cdef inline void cut_ends(self, Batch *batch, int i) noexcept nogil:
+        cdef const Record *record = batch.records + i
+        cdef int start = min(self.cut_front, record.length)
+        cdef int length = max(record.length - start - self.cut_back, 0)
+        cdef int front, back
+        cdef const uint8_t *quality
+        if (self.quality_front or self.quality_back) and record.quality != NULL:
+            quality = record.quality + start
+            front = low_quality_run(quality, length, 1, self.quality_base + self.quality_front)
+            back = low_quality_run(quality + length - 1, length, -1, self.quality_base + self.quality_back)
+            start += front
+            length = max(length - front - back, 0)
+        batch.starts[i] = record.sequence + start
+        batch.lengths[i] = length
+
+    cdef inline int64_t umi_of(self, const Batch *batch, int i) noexcept nogil:
+        """The UMI at two bits a base, or NO_UMI if the read does not hold all of it."""
+        cdef const Record *record = batch.records + i
+        cdef const Match *match = batch.matches + i
+        cdef const uint8_t *anchors[4]
+        cdef const uint8_t *first = record.sequence
+        cdef const uint8_t *end = record.sequence + record.length
+        cdef const uint8_t *base
+        cdef int64_t umi = 0
+        cdef int j
+        anchors[<int>READ_START] = record.sequence + min(self.cut_front, record.length)
+        anchors[<int>INSERT_END] = batch.starts[i] + (match.start if match.start >= 0 else batch.lengths[i])
+        anchors[<int>ADAPTER_END] = batch.starts[i] + match.end
+        if self.umi_anchors[0] == NAME_END:
+            first = record.name
+            end = anchors[<int>NAME_END] = record.label_end if record.label_end != NULL else first_word_end(record)
+        elif match.start < 0 and self.adapter_count and self.umi_anchors[self.umi_length - 1] != READ_START:
+            return NO_UMI
+        for j in range(self.umi_length):
+            base = anchors[<int>self.umi_anchors[j]] + self.umi_offsets[j]
+            if not first <= base < end:
+                return NO_UMI
+            umi = umi << 2 | (base[0] >> 1 & 3)
+        return umi
+
+    cdef int trim(self, Batch *batch, Vec *spare) except -1 nogil:
+        """Fill in each record's insert (start, length and key), adapter match and UMI."""
+        cdef int i, a, front, end
+        cdef Match *match
+        cdef Match *rival
+        for i in range(batch.size):
+            self.cut_ends(batch, i)
+            batch.keys[i] = planes_of(batch.starts[i])
+            batch.matches[i] = Match(ABSENT, 0, 0, 0)
+        for a in range(self.adapter_count):
+            find_adapter(
+                self.adapters + a, batch.starts, batch.keys, batch.lengths, batch.size,
+                &batch.rivals[0] if a else &batch.matches[0], spare,
+            )
+            for i in range(batch.size if a else 0):
+                match, rival = batch.matches + i, batch.rivals + i
+                if rival.start >= 0 and (
+                    match.start < 0
+                    or rival.score > match.score
+                    or (rival.score == match.score and rival.cost < match.cost)
+                ):
+                    match[0] = rival[0]
+        for i in range(batch.size if self.umi_length else 0):
+            batch.umis[i] = self.umi_of(batch, i)
+        for i in range(batch.size):
+            if self.adapter_count == 0:
+                end = batch.lengths[i] - self.back
+            else:
+                end = batch.matches[i].start - self.back if batch.matches[i].start >= 0 else batch.lengths[i]
+            front = min(self.front, batch.lengths[i])
+            batch.starts[i] += front
+            batch.lengths[i] = max(end - front, 0)
+            batch.keys[i] = as_key(planes_of(batch.starts[i]) if front else batch.keys[i], batch.lengths[i])
+        return 0
+
+    def inserts(self, list reads):
+        """The insert of each sequence, and whether it held an adapter. For a few reads at a time."""
+        cdef Batch *batch = <Batch *>zeroed(1, sizeof(Batch))
+        cdef Bytes spare = Bytes()
+        cdef int i
+        found = []
+        try:
+            for first in range(0, len(reads), BATCH):
+                padded = [read[:LONGEST_READ] + bytes(PADDING) for read in reads[first : first + BATCH]]
+                batch.size = len(padded)
+                for i in range(batch.size):
+                    batch.records[i].name = batch.records[i].sequence = <bytes>padded[i]
+                    batch.records[i].length = len(padded[i]) - PADDING
+                self.trim(batch, &spare.vec)
+                for i in range(batch.size):
+                    found.append((batch.starts[i][: batch.lengths[i]], batch.matches[i].start >= 0))
+        finally:
+            free(batch)
+        return found

@@ -1,0 +1,3 @@
+from mirquant.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+from mirquant._native.portable import *  # noqa: F403

@@ -1,0 +1,135 @@
+from collections.abc import Iterable, Sequence
+
+FATES: tuple[str, ...]
+FLANKS: tuple[int, int]
+ISOMIR_KINDS: tuple[str, ...]
+IUPAC: dict[str, int]
+ANCHOR_LENGTH: int
+MAX_ADAPTER_EDITS: int
+MAX_ADAPTER_LENGTH: int
+MAX_MATURE_LENGTH: int
+MAX_READ_LENGTH: int
+MAX_UMI_LENGTH: int
+TEXT_PADDING: int
+
+class RecordError(Exception): ...
+
+def last_record_start(text: memoryview, size: int, format: str) -> int: ...
+
+class Bytes:
+    def __init__(self, size: int = 0) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def __len__(self) -> int: ...
+
+class Strings:
+    offsets: Bytes
+    text: Bytes
+    def __init__(self, strings: Iterable[str] = ()) -> None: ...
+    def __len__(self) -> int: ...
+
+class Trimmer:
+    def __init__(
+        self,
+        adapters: Sequence[str] = (),
+        *,
+        error_rate: float = 0.1,
+        overlap: int = 3,
+        cuts: tuple[int, int] = (0, 0),
+        quality: tuple[int, int] = (0, 0),
+        quality_base: int = 33,
+        front: int = 0,
+        back: int = 0,
+        umi: Sequence[tuple[str, int]] = (),
+    ) -> None: ...
+    def inserts(self, reads: list[bytes]) -> list[tuple[bytes, bool]]: ...
+
+class FMIndex:
+    rows: int
+    def __init__(self, text: bytes) -> None: ...
+    def occurrences(self, seed: bytes) -> list[int]: ...
+
+class Index:
+    matures: int
+    classes: int
+    spike_ins: int
+    def __init__(
+        self, loci: list[tuple[int, bytes, bytes, bytes]], decoys: list[bytes] = ..., spike_ins: int = 0
+    ) -> None: ...
+    def decoy_classes(self, sequences: list[bytes]) -> list[int]: ...
+
+class Matcher:
+    def __init__(
+        self,
+        index: Index,
+        *,
+        poly_a: bool = False,
+        mismatches: int | None = None,
+        seed_length: int | None = None,
+    ) -> None: ...
+    def match(self, insert: bytes) -> tuple[list[int], int | None]: ...
+    def locus_of(self, insert: bytes, mature: int) -> int: ...
+
+class Tally:
+    with_adapter: int
+    umi_space: float
+    def __init__(self, index: Index, umi_length: int = 0) -> None: ...
+    def learn_umi_bias(self) -> None: ...
+    def settle(self, group_start: int, group_step: int) -> None: ...
+    def groups(self) -> list[tuple[tuple[int, ...], int, int, int, int, int, float]]: ...
+    def shared_molecules(self, group: int, larger: int) -> float: ...
+    def lengths_by_fate(self) -> list[list[int]]: ...
+    def mean_qualities(self) -> list[float]: ...
+
+class Inserts:
+    sequences: Strings
+    counts: Bytes
+
+class Counter:
+    def __init__(
+        self,
+        trimmer: Trimmer,
+        matcher: Matcher,
+        tally: Tally,
+        shortest: int,
+        longest: int,
+        capacity: int = ...,
+    ) -> None: ...
+    def count(
+        self,
+        text: memoryview,
+        size: int,
+        format: str,
+        trimmed: Bytes | None = None,
+        inserts: Inserts | None = None,
+    ) -> tuple[int, int]: ...
+    def finish(self) -> None: ...
+
+class Isomirs:
+    rows: int
+    kinds: list[int]
+    counts: Bytes
+    shifts_5p: Bytes
+    shifts_3p: Bytes
+    samples: Strings
+    mirnas: Strings
+    sequences: Strings
+    variants: Strings
+    tails: Strings
+    substitutions: Strings
+    def __init__(self, tally: Tally, matcher: Matcher, names: Strings) -> None: ...
+    def add_groups(self, groups: list[tuple[int, list[int]]]) -> None: ...
+
+class Anchors:
+    def __init__(self, table: bytes) -> None: ...
+    def matures(self, anchor: int) -> list[tuple[str, int]]: ...
+
+class Head:
+    names: list[bytes]
+    tags: list[bytes]
+    lowest_quality: int
+    highest_quality: int
+    def __init__(self, most: int, labelled: int, cuts: tuple[int, int] = (0, 0)) -> None: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, number: int) -> bytes: ...
+    def add(self, text: memoryview, size: int, format: str) -> int: ...
+    def find(self, anchors: Anchors, collapsed: bool) -> list[tuple[int, int, int, list[int]]]: ...

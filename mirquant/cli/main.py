@@ -1,0 +1,70 @@
+"""Picks the command, and turns errors into messages and exit codes."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from mirquant import __version__
+from mirquant.errors import MirquantError, UsageError, describe
+
+# Only the chosen command's module is imported, since start-up is much of a small run.
+COMMANDS = {
+    "quantify": "count the miRNAs in small RNA sequencing reads",
+    "reference": "list, add and download references",
+    "benchmark": "time mirquant beside Bowtie and cutadapt on this machine",
+}
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+
+def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mirquant",
+        description="Small RNA sequencing reads to miRNA counts.",
+        epilog="example: mirquant quantify sample.fastq.gz",
+    )
+    parser.add_argument("--version", action="version", version=f"mirquant {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=summary.capitalize() + ".", formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if name in wanted:
+            module = import_module(f"mirquant.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(execute=module.execute)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        parser = build_parser(argv[:1])
+        arguments, extra = parser.parse_known_args(argv)
+        if extra and hasattr(arguments, "reads") and not any(word.startswith("-") for word in extra):
+            arguments.reads += extra  # files on both sides of an option
+        elif extra:
+            parser.error(f"unrecognized arguments: {' '.join(extra)}")
+        return int(arguments.execute(arguments))
+    except (MirquantError, OSError) as error:
+        for line in describe(error).splitlines():
+            print(f"mirquant: error: {line}", file=sys.stderr)
+        return MISUSED if isinstance(error, UsageError) else FAILED
+    except KeyboardInterrupt:
+        print("\nmirquant: interrupted. What was finished is kept; run the same command to go on.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def run() -> NoReturn:
+    """The program's entry point. It owns the process, so it may tune it."""
+    import gc
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin on the cores that we need
+    sys.setswitchinterval(0.0002)  # a thread that is back from native code soon gets the GIL
+    gc.set_threshold(100_000)
+    code = main()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)  # every file is closed, and unloading Arrow and NumPy takes tens of milliseconds

@@ -1,0 +1,110 @@
+"""mirquant quantify"""
+
+import argparse
+import sys
+import time
+from collections import Counter
+from dataclasses import fields
+
+from mirquant.api import Settings, Study, quantify_study
+from mirquant.cli.options import add_overwrite, add_parallel
+from mirquant.cli.progress import Console, printable
+from mirquant.quantify.layout import EXAMPLE, KITS
+from mirquant.reference.store import EXAMPLE_READS
+
+SAMPLES_SHOWN = 24
+EXPORTS = {
+    "bam": ("--bam", "a sorted, indexed BAM of the counted reads"),
+    "mirgff3": ("--mirgff3", "the isomiRs as mirGFF3"),
+    "trimmed": ("--trimmed-fastq", "the trimmed reads"),
+    "collapsed": ("--collapsed-fasta", "each distinct insert with its count"),
+    "parquet": ("--parquet", "the counts as Parquet"),
+}
+
+
+def cutoffs(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(",", 1)))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "mirquant quantify READS... [-o DIR] [options]"
+    parser.epilog = "examples:\n  mirquant quantify sample.fastq.gz\n  mirquant quantify --samplesheet study.csv --species mouse -o study"
+    add = parser.add_argument
+    add("reads", nargs="*", metavar="READS", help="FASTQ, FASTA or BAM files, folders, or - for standard input")
+    add("-o", "--output", default="mirquant_out", metavar="DIR", help="result folder (default: %(default)s)")
+    add("--samplesheet", metavar="CSV", help="a sheet with the columns sample and fastq_1")
+    add("--example", action="store_true", help="count the bundled sample of real reads")
+    add("--species", metavar="NAME", help="such as mmu or mouse (default: human, if the reads agree)")
+    add("--reference", metavar="NAME", help="one from `mirquant reference list` (default: mirbase-22)")
+    add_parallel(parser)
+    add_overwrite(parser)
+    add("--quiet", action="store_true", help="print only warnings and errors")
+
+    add = parser.add_argument_group("layout (default: found from the reads)").add_argument
+    add("--kit", metavar="NAME", help=", ".join(KITS))
+    add("--layout", metavar="STRING", help=f"any other, such as {EXAMPLE}")
+    add("--quality-base", type=int, metavar="33|64", help="the qualities' offset")
+    add("--collapsed", action=argparse.BooleanOptionalAction, help="whether FASTA names end in counts")
+
+    add = parser.add_argument_group("trimming, as in cutadapt").add_argument
+    add("-a", "--adapter", dest="adapters", action="append", metavar="BASES", help="3' adapter")
+    add("-e", "--error-rate", type=float, metavar="E", help="errors allowed in the adapter (default: 0.1)")
+    add("-O", "--overlap", type=int, metavar="N", help="fewest adapter bases to trim (default: 3)")
+    add("-q", "--quality-cutoff", type=cutoffs, metavar="[5',]3'", help="trim ends of low quality")
+    add("-u", "--cut", dest="cuts", action="append", type=int, metavar="N", help="cut N first, or -N last, bases")
+    add("-m", "--minimum-length", dest="min_length", type=int, metavar="N", help="shortest insert (default: 16)")
+    add("-M", "--maximum-length", dest="max_length", type=int, metavar="N", help="longest insert")
+
+    add = parser.add_argument_group("counting").add_argument
+    add("--spike-ins", metavar="FASTA", help="count each of these on its own")
+    add("--decoy", dest="decoys", action="append", metavar="[NAME=]FASTA", help="one more RNA class, or Ensembl's ncRNA")
+    add("--end-to-end", action="store_true", help="Bowtie's rule: whole reads against bare matures")
+    add("-v", dest="mismatches", type=int, metavar="N", help="Bowtie's mismatches in the read")
+    add("-n", dest="seed_mismatches", type=int, metavar="N", help="Bowtie's mismatches in the seed (default: 2)")
+    add("-l", dest="seed_length", type=int, metavar="N", help="Bowtie's seed length (default: 28)")
+
+    add = parser.add_argument_group("more outputs").add_argument
+    for kind, (flag, summary) in EXPORTS.items():
+        add(flag, dest="exports", action="append_const", const=kind, help=summary)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    started = time.monotonic()
+    given = {field.name: getattr(arguments, field.name) for field in fields(Settings)}
+    console = Console(arguments.quiet)
+    try:
+        study = quantify_study(
+            arguments.reads + [EXAMPLE_READS] * arguments.example,
+            arguments.output,
+            samplesheet=arguments.samplesheet,
+            exports=arguments.exports or (),
+            overwrite=arguments.overwrite,
+            jobs=arguments.jobs,
+            scheduler=arguments.scheduler,
+            observer=console,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+    finally:
+        console.clear()
+    _summarise(study, console, time.monotonic() - started)
+    for name, reason in study.failed.items():
+        print(printable(f"mirquant: error: {name} was not counted: {reason}"), file=sys.stderr)
+    return 1 if study.failed else 0
+
+
+def _summarise(study: Study, console: Console, seconds: float) -> None:
+    samples = {name: study.summary["samples"][name] for name in study.samples}
+    width = min(max(map(len, samples)), 40)
+    for name, sample in list(samples.items())[: SAMPLES_SHOWN if len(samples) <= SAMPLES_SHOWN else 0]:
+        mirna, qc = sample["fates"]["mirna"], sample["qc"]
+        console.say(
+            f"{name:<{width}}  {sample['reads']:>11,} reads  {mirna:>11,} miRNA ({mirna / max(sample['reads'], 1):5.1%})  "
+            f"{sample['mirnas_seen']:>5,} miRNAs  {qc['status']}" + "".join(f": {reason}" for reason in qc["reasons"][:1])
+        )
+    for name, sample in samples.items():
+        if sample["other_species"]:
+            console.say(f"Warning: {name}: the reads fit {sample['other_species']} better than the run's species")
+    statuses = Counter(sample["qc"]["status"] for sample in samples.values())
+    verdicts = ", ".join(f"{statuses[status]:,} {status}" for status in ("pass", "warn", "fail") if statuses[status])
+    against = f"{study.summary['reference']['release']}, {study.summary['settings']['species']}"
+    console.say(f"Wrote {study.folder}/ in {seconds:.1f} s ({against}; {verdicts}). Open {study.folder / 'report.html'}")

@@ -1,0 +1,59 @@
+"""mirquant reference"""
+
+import argparse
+import sys
+
+from mirquant import api
+from mirquant.cli.options import add_overwrite
+from mirquant.reference import store
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "examples:\n  mirquant reference download 23.1\n"
+        "  mirquant reference add mirgenedb --matures hsa-mature.fa --hairpins hsa-pri.fa\n"
+        "  mirquant quantify sample.fastq.gz --reference mirgenedb"
+    )
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    actions.add_parser("list", help="the installed references (the default)")
+    show = actions.add_parser("show", help="a reference's species")
+    show.add_argument("name", nargs="?", default=store.DEFAULT)
+    add = actions.add_parser("add", help="add one from miRBase or MirGeneDB FASTA files")
+    add.add_argument("name")
+    add.add_argument("--matures", "--mature", required=True, nargs="+", metavar="FASTA", help="mature sequences")
+    add.add_argument("--hairpins", "--hairpin", metavar="FASTA", help="precursors, for the matures' flanks")
+    add.add_argument("--release", metavar="TEXT", help="what results call it (default: the name)")
+    add_overwrite(add)
+    download = actions.add_parser("download", help="download a miRBase release")
+    download.add_argument("release", help="such as 23.1")
+    download.add_argument("--name", help="default: mirbase-RELEASE")
+    download.add_argument("--url", help="another web folder that holds mature.fa and hairpin.fa")
+    add_overwrite(download)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if arguments.action == "show":
+        reference = store.load(arguments.name)
+        print("species\tname\tmatures\twith_hairpin")
+        for code, species in reference.species.items():
+            with_hairpin = len({row[0] for row in reference.rows("loci", code)})
+            print(code, species["name"], len(reference.rows("matures", code)), with_hairpin, sep="\t")
+    elif arguments.action in ("list", None):
+        print("name\trelease\tspecies\tchecksum\tfolder")
+        for reference in api.list_references():
+            print(reference.name, reference.release, len(reference.species), reference.checksum[:19], reference.path, sep="\t")
+    else:
+        if arguments.action == "add":
+            reference = api.add_reference(
+                arguments.name, arguments.matures, arguments.hairpins, release=arguments.release, overwrite=arguments.overwrite
+            )
+        else:
+            reference = api.download_reference(
+                arguments.release, name=arguments.name, url=arguments.url, overwrite=arguments.overwrite
+            )
+        print(
+            f"Added {reference.release}, with {len(reference.species)} species, in {reference.path}. "
+            f"Use it with --reference {reference.name}",
+            file=sys.stderr,
+        )
+    return 0

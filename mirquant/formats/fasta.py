@@ -1,0 +1,65 @@
+"""FASTA files of reference sequences."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from mirquant.errors import InputError
+from mirquant.formats.streams import open_source
+
+LARGEST_FILE = 500_000_000
+AS_DNA = bytes.maketrans(b"abcdghkmnrstuvwxyU", b"ABCDGHKMNRSTTVWXYT")
+IUPAC = b"ABCDGHKMNRSTVWXY"
+
+
+class Sequence(NamedTuple):
+    name: str
+    description: str
+    bases: bytes  # upper-case DNA
+
+
+def read_fasta(path: Path) -> list[Sequence]:
+    """Plain or compressed, DNA or RNA, in either case."""
+    source = open_source(str(path))
+    data = bytearray()
+    buffer = memoryview(bytearray(1 << 22))
+    try:
+        while True:
+            filled = source.claim(buffer)()
+            data += buffer[: filled.size]
+            if filled.damage:
+                raise InputError(f"{path}: {filled.damage}")
+            if len(data) > LARGEST_FILE:
+                raise InputError(f"{path}: the file is larger than the limit of {LARGEST_FILE // 10**6} MB")
+            if filled.last:
+                return parse_fasta(bytes(data), str(path))
+    finally:
+        source.close()
+
+
+def parse_fasta(data: bytes, origin: str) -> list[Sequence]:
+    text = data.removeprefix(b"\xef\xbb\xbf")
+    start = text.lstrip()[:200]
+    if not start:
+        raise InputError(f"{origin}: the file is empty")
+    if start.startswith(b"<"):
+        raise InputError(f"{origin}: this is a web page, not FASTA")
+    before, *records = (b"\n" + text).split(b"\n>")
+    line = before.count(b"\n") + 1
+    if before.strip():
+        line = before.count(b"\n", 0, len(before) - len(before.lstrip()))
+        raise InputError(f"{origin}, line {line}: FASTA must start with '>' and a name")
+    sequences = []
+    for record in records:
+        header, _, body = record.partition(b"\n")
+        bases = body.translate(AS_DNA, b" \t\r\n")
+        if wrong := bases.translate(None, IUPAC)[:1]:
+            found = re.search(re.escape(wrong), body, re.IGNORECASE)
+            line += 1 + body.count(b"\n", 0, found.start() if found else 0)
+            raise InputError(f"{origin}, line {line:,}: {wrong.decode('latin-1')!r} is not a base")
+        words = header.decode(errors="replace").split(maxsplit=1)
+        if not words or not bases:
+            raise InputError(f"{origin}, line {line:,}: the record has no {'sequence' if words else 'name'}")
+        sequences.append(Sequence(words[0], words[1].strip() if words[1:] else "", bases))
+        line += record.count(b"\n") + 1
+    return sequences

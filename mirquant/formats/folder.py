@@ -1,0 +1,100 @@
+"""An output folder whose files change all together or not at all.
+
+New files are written under `.mirquant/` in the folder. Committing writes a list of moves in one
+atomic step and then makes them, so a run that is killed halfway is completed by the next one.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from mirquant.errors import OutputError
+
+
+class OutputFolder:
+    def __init__(self, path: Path, say: Callable[[str], None] = lambda _: None) -> None:
+        self.path = path
+        self.work = path / ".mirquant"
+        self.staging = self.work / "staging"
+        self._journal = self.work / "moves.json"
+        self._say = say
+
+    def __enter__(self) -> Self:
+        if self.path.exists() and not self.path.is_dir():
+            raise OutputError(f"{self.path} is a file, not a folder; pass another with -o")
+        self._made = not self.path.exists()
+        while True:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(self.path, os.O_RDONLY)
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self._say(f"Waiting for another run that is writing to {self.path}")
+                fcntl.flock(self._lock, fcntl.LOCK_EX)
+            if os.fstat(self._lock).st_nlink:  # else the other run wrote nothing, and removed it
+                break
+            os.close(self._lock)
+        try:
+            self._finish_moves()
+            shutil.rmtree(self.staging, ignore_errors=True)
+            self.staging.mkdir(parents=True)
+        except BaseException:
+            os.close(self._lock)
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._journal.exists():
+            shutil.rmtree(self.staging, ignore_errors=True)
+        with suppress(OSError):  # each goes only if it is empty
+            self.work.rmdir()
+            if self._made:
+                self.path.rmdir()
+        os.close(self._lock)
+
+    def commit(self, moves: Mapping[str, Path] = {}, remove: Iterable[str] = ()) -> None:
+        """Publish the staged files and `moves` (name: file under `work`), and delete those in `remove`."""
+        files = {path.name: path for path in sorted(self.staging.iterdir())} | dict(moves)
+        plan = {
+            "move": {name: str(path.relative_to(self.work)) for name, path in files.items()},
+            "remove": [name for name in remove if name not in files],
+        }
+        draft = self.staging / self._journal.name
+        draft.write_text(json.dumps(plan))
+        draft.replace(self._journal)
+        self._finish_moves()
+
+    def _finish_moves(self) -> None:
+        if not self._journal.exists():
+            return
+        plan = json.loads(self._journal.read_text())
+        for name, source in plan["move"].items():
+            if (self.work / source).exists():
+                self._inside(name).parent.mkdir(exist_ok=True)
+                (self.work / source).replace(self._inside(name))
+        for name in plan["remove"]:
+            self._inside(name).unlink(missing_ok=True)
+        self._journal.unlink()
+
+    def _inside(self, name: str) -> Path:
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise OutputError(f"{self.path} lists a file outside itself, {name}; it is damaged")
+        return self.path / name
+
+
+def file_name_for(name: str) -> str:
+    """A user's name as one harmless file name. Different names give different file names."""
+    kept = "".join(
+        letter if letter.isalnum() or (at and letter in "._-+") else "".join(f"%{b:02X}" for b in letter.encode())
+        for at, letter in enumerate(name)
+    )
+    if len(kept.encode()) <= 200:
+        return kept
+    import hashlib
+
+    return f"{kept[:40]}%%{hashlib.sha256(name.encode()).hexdigest()[:16]}"

@@ -1,0 +1,54 @@
+"""isomiRs as mirGFF3, which mirtop reads."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from mirquant import __version__
+
+
+def write_mirgff(
+    path: Path,
+    sample: str,
+    release: str,
+    isomirs: Iterable[dict[str, Any]],
+    locus_of: Callable[[str, str], tuple[str, int]],
+) -> None:
+    """`locus_of(mirna, sequence)` gives the hairpin, and where the mature starts in it."""
+    source = release.replace("miRBase ", "miRBasev").replace(" ", "_")
+    with path.open("w", encoding="utf-8") as file:
+        file.write(
+            f"## mirGFF3. VERSION 1.2\n## source-ontology: {source}\n"
+            f"## TOOLS: mirquant\n## CMD: mirquant {__version__}\n## COLDATA: {quote(sample, safe='')}\n"
+        )
+        for row in isomirs:
+            hairpin, start = locus_of(row["mirna"], row["sequence"])
+            start += row["shift_5p"]
+            canonical = row["variant"] == "canonical"
+            attributes = {
+                "Read": row["sequence"],
+                "UID": row["sequence"],
+                "Name": quote(row["mirna"], safe="*"),
+                "Parent": quote(hairpin, safe="*"),
+                "Variant": "NA" if canonical else row["variant"],
+                "Cigar": _cigar(row),
+                "Expression": row["count"],
+                "Filter": "Pass",
+                "Hits": 1,
+            }
+            end = start + len(row["sequence"]) - len(row["tail"]) - 1
+            columns = (attributes["Parent"], source, "ref_miRNA" if canonical else "isomiR", max(start, 1), end, 0, "+", ".")
+            file.write("\t".join(map(str, columns)) + "\t" + ";".join(f"{key}={value}" for key, value in attributes.items()) + "\n")
+
+
+def _cigar(row: dict[str, Any]) -> str:
+    """Runs of matches, with each substituted or added base spelled out."""
+    sequence = row["sequence"]
+    changed = [int(change.partition(":")[0]) - 1 for change in row["substitution"].split(",") if change]
+    changed += range(len(sequence) - len(row["tail"]), len(sequence))
+    cigar, done = "", 0
+    for at in [*changed, len(sequence)]:
+        cigar += ("" if at == done else "M" if at == done + 1 else f"{at - done}M") + sequence[at : at + 1]
+        done = at + 1
+    return cigar

@@ -1,0 +1,102 @@
+"""Small tables that people type: CSV, TSV or a spreadsheet, with named columns."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mirquant.errors import InputError, listed
+
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+SEPARATORS = ",\t;|"
+LARGEST_SHEET = 100_000_000
+TITLE_ROWS = 50  # the header is looked for this far down
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]  # by the column's proper name; '' where the sheet lacks the column
+
+
+def plain_name(header: str) -> str:
+    """`Fastq 1`, `FASTQ_1` and `fastq1` are one name."""
+    return re.sub(r"[\W_]+", "", header).casefold()
+
+
+def read_sheet(path: Path, required: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]) -> list[Row]:
+    """The rows under the header. Each column is given with the headers that mean it, best first."""
+    seen: list[str] = []
+    for rows in _readings(path):
+        for at, (line, header) in enumerate(rows[:TITLE_ROWS]):
+            names = [plain_name(cell) for cell in header]
+            columns = {
+                column: next((names.index(name) for name in map(plain_name, spellings) if name in names), None)
+                for column, spellings in {**required, **optional}.items()
+            }
+            if all(columns[column] is not None for column in required):
+                for index in filter(lambda index: index is not None and names.count(names[index]) > 1, columns.values()):
+                    raise InputError(f"{path}, line {line}: two columns are named {header[index or 0]!r}")
+                return list(_rows_under(path, header, rows[at + 1 :], columns))
+            seen = max(seen, header, key=len)
+    wanted = " and ".join(repr(spellings[0]) for spellings in required.values())
+    raise InputError(f"{path}: no header has the columns {wanted}" + (f". Found: {listed(seen)}" if seen else ""))
+
+
+def _rows_under(
+    path: Path, header: list[str], rows: list[tuple[int, list[str]]], columns: dict[str, int | None]
+) -> Iterator[Row]:
+    for line, cells in rows:
+        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(f"{path}, line {line}: the row has {len(cells)} cells, but the header {len(header)}")
+        cells = cells + [""] * len(header)
+        yield Row(line, {column: "" if index is None else cells[index] for column, index in columns.items()})
+
+
+def _readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
+    """The file's non-empty rows with their lines: for each worksheet, or with each separator."""
+    if path.stat().st_size > LARGEST_SHEET:
+        raise InputError(f"{path}: the sheet is larger than the limit of {LARGEST_SHEET // 10**6} MB")
+    if path.suffix.lower() in SPREADSHEETS:
+        for cells in worksheets(path):
+            yield _tidy(enumerate(([cell_text(cell) for cell in row] for row in cells), 1))
+        return
+    text = decode(path.read_bytes(), path)
+    for separator in SEPARATORS:
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        try:
+            yield _tidy((reader.line_num, row) for row in reader)
+        except csv.Error as error:
+            raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+
+
+def _tidy(rows: Iterator[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    stripped = ((line, [cell.strip() for cell in row]) for line, row in rows)
+    return [(line, row) for line, row in stripped if any(row)]
+
+
+def decode(data: bytes, path: Path) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the text is not UTF-8; save it as 'CSV UTF-8' or as .xlsx") from error
+
+
+def worksheets(path: Path) -> Iterator[Sequence[Sequence[object]]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            for name in book.sheet_names:
+                yield book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(f"{path}: the spreadsheet cannot be read ({error})") from error
+
+
+def cell_text(cell: object) -> str:
+    """Spreadsheets store 7 as 7.0."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)

@@ -1,0 +1,258 @@
+"""The bytes of a read file, however it is packed, in pieces that threads can fill side by side."""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from isal import isal_zlib
+
+from mirquant.errors import InputError
+
+STDIN = "-"
+BGZF_HEADER = 18
+BGZF_BLOCK = 1 << 16
+BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+NO_BGZF_END = "the BGZF end marker is missing, so the file is cut short; copy or download it again"
+UNSUPPORTED = {
+    b"\x28\xb5\x2f\xfd": "a Zstandard file; pipe it in with `zstd -dc FILE | mirquant quantify -`",
+    b"PK\x03\x04": "a zip archive; unpack it first",
+    b"CRAM": "a CRAM file; convert it with `samtools view -b`",
+    b"NCBI.sra": "an SRA archive; convert it with `fasterq-dump`",
+}
+
+
+class Filled(NamedTuple):
+    size: int
+    last: bool
+    damage: str | None = None  # why nothing follows these bytes
+
+
+Fill = Callable[[], Filled]
+
+
+class Source:
+    """A stream that can only be read in order, so `claim` does the work itself.
+
+    Call `claim` from one thread at a time. What it returns may then run beside other threads.
+    """
+
+    packing = "plain"
+    parallel = False
+
+    def __init__(self, file: BinaryIO, stream: Any) -> None:
+        self.file = file
+        self._stream = stream
+
+    def claim(self, buffer: memoryview) -> Fill:
+        filled = self._read(self._stream, buffer)
+        return lambda: filled
+
+    def share_read(self) -> float:
+        """How much of the file has been claimed, from 0 to 1; 0 for a pipe."""
+        return self.file.tell() / max(os.fstat(self.file.fileno()).st_size, 1) if self.file.seekable() else 0
+
+    def close(self) -> None:
+        self.file.close()
+
+    def _read(self, stream: Any, buffer: memoryview) -> Filled:
+        size = 0
+        while size < len(buffer):
+            if not (more := stream.readinto(buffer[size:])):
+                return Filled(size, True)
+            size += more
+        return Filled(size, False)
+
+
+class PlainFile(Source):
+    parallel = True
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file, file)
+        self._size = os.fstat(file.fileno()).st_size
+        file.seek(0)
+
+    def claim(self, buffer: memoryview) -> Fill:
+        start = self.file.tell()
+        size = min(len(buffer), self._size - start)
+        self.file.seek(start + size)
+
+        def fill() -> Filled:
+            read = os.preadv(self.file.fileno(), [buffer[:size]], start)
+            if read < size:
+                return Filled(read, True, "the file shrank while it was being read")
+            return Filled(size, start + size == self._size)
+
+        return fill
+
+
+class Compressed(Source):
+    def __init__(self, file: BinaryIO, stream: Any, packing: str, errors: type[Exception]) -> None:
+        super().__init__(file, stream)
+        self.packing = packing
+        self._errors = errors
+
+    def _read(self, stream: Any, buffer: memoryview) -> Filled:
+        start = stream.tell()
+        try:
+            return super()._read(stream, buffer)
+        except (EOFError, OSError, self._errors) as error:
+            state = "ends too early" if isinstance(error, EOFError) else f"is corrupt ({error})"
+            damage = f"the {self.packing} data {state}; copy or download the file again"
+            return Filled(min(stream.tell() - start, len(buffer)), True, damage)
+
+
+class Bgzf(Compressed):
+    """Blocks say how long they are, so threads can each inflate their own."""
+
+    parallel = True
+
+    def __init__(self, file: BinaryIO, start: bytes) -> None:
+        super().__init__(file, None, "gzip", isal_zlib.error)
+        self._ahead = start
+        self._ended_well = False
+
+    def claim(self, buffer: memoryview) -> Fill:
+        if self._stream is not None:
+            return super().claim(buffer)
+        data = self._ahead
+        at = size = 0
+        more = True
+        while size + BGZF_BLOCK < len(buffer):
+            while more and len(data) - at < BGZF_BLOCK + BGZF_HEADER:
+                chunk = self.file.read(len(buffer) // 8 + BGZF_BLOCK)
+                data, more = data + chunk, bool(chunk)
+            if at == len(data):
+                break
+            end = at + int.from_bytes(data[at + 16 : at + 18], "little") + 1
+            inflated = int.from_bytes(data[end - 4 : end], "little")
+            if not is_bgzf(data[at : at + BGZF_HEADER]) or end > len(data) or inflated > BGZF_BLOCK:
+                # Damage, or ordinary gzip that was joined on. The serial reader tells which.
+                self._stream = gzip_reader(Rejoined(data[at:], self.file))
+                break
+            self._ended_well = inflated == 0
+            at, size = end, size + max(inflated, end - at)
+        self._ahead = data[at:]
+        last = not more and not self._ahead
+        missing = NO_BGZF_END if last and not self._ended_well else None
+
+        def fill() -> Filled:
+            filled = self._read(gzip_reader(memoryview(data)[:at]), buffer) if at else Filled(0, last)
+            return filled if filled.damage else Filled(filled.size, last, missing)
+
+        return fill
+
+
+class Alignments(Source):
+    """BAM or SAM, as SAM lines from pysam: each read once, and no second mates.
+
+    pysam's `view` takes over its process's output, so it runs in a process of its own.
+    """
+
+    packing = "alignments"
+    VIEW = (
+        "import os, sys, pysam\n"
+        "try: pysam.view('-F', '0x980', '-@', '1', sys.argv[1], catch_stdout=False)\n"
+        "except pysam.SamtoolsError as error: sys.exit(error.value.rpartition('stderr=')[2])"
+    )
+
+    def __init__(self, file: BinaryIO, path: Path, binary: bool) -> None:
+        import subprocess
+        import tempfile
+
+        file.seek(max(os.fstat(file.fileno()).st_size - len(BGZF_END), 0))
+        self._missing = NO_BGZF_END if binary and file.read() != BGZF_END else None
+        self._messages = tempfile.TemporaryFile()  # noqa: SIM115
+        command = [sys.executable, "-P", "-c", self.VIEW, str(path.absolute())]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self._messages, bufsize=0)
+        super().__init__(file, self._process.stdout)
+
+    def share_read(self) -> float:
+        return 0
+
+    def _read(self, stream: Any, buffer: memoryview) -> Filled:
+        filled = super()._read(stream, buffer)
+        if filled.last and self._process.wait():
+            self._messages.seek(0)
+            message = " ".join(self._messages.read(1000).decode(errors="replace").split())
+            return filled._replace(damage=self._missing or f"the alignments are damaged ({message})")
+        return filled._replace(damage=self._missing) if filled.last else filled
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for handle in (self._stream, self._messages, self.file):
+            handle.close()
+
+
+class Rejoined(io.RawIOBase):
+    """Bytes that were already taken from a stream, then the rest of it."""
+
+    def __init__(self, start: bytes, rest: Any) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or int(self._rest.readinto(buffer))
+
+
+def gzip_reader(data: Any) -> Any:
+    # igzip.open wraps this in a buffer, which copies and hides how far a damaged file was good.
+    return isal_zlib._GzipReader(data, 1 << 19)
+
+
+def is_bgzf(header: bytes) -> bool:
+    return header[:4] == b"\x1f\x8b\x08\x04" and header[10:16] == b"\x06\x00BC\x02\x00"
+
+
+def is_pipe(path: str) -> bool:
+    """Whether the input can be read only once."""
+    return path == STDIN or not stat.S_ISREG(Path(path).stat().st_mode)
+
+
+def _unpacked_start(start: bytes) -> bytes:
+    try:
+        return isal_zlib.decompressobj(31).decompress(start, 4) if is_bgzf(start) else start[:4]
+    except isal_zlib.error:
+        return b""  # reading the file will report the damage, with its place
+
+
+def open_source(path: str) -> Source:
+    """Tell the packing by the first bytes, whatever the file's name."""
+    file: BinaryIO = os.fdopen(os.dup(0), "rb") if path == STDIN else Path(path).open("rb")  # noqa: SIM115
+    try:
+        return _source_of(file, path)
+    except BaseException:
+        file.close()
+        raise
+
+
+def _source_of(file: BinaryIO, path: str) -> Source:
+    start = file.read(4096)
+    name = "standard input" if path == STDIN else path
+    for magic, advice in UNSUPPORTED.items():
+        if start.startswith(magic):
+            raise InputError(f"{name}: this is {advice}")
+    if _unpacked_start(start) in (b"BAM\1", b"@HD\t", b"@SQ\t"):
+        if is_pipe(path):
+            raise InputError(f"{name}: BAM and SAM cannot be piped in; pass the file, or pipe `samtools fastq`")
+        return Alignments(file, Path(path), binary=is_bgzf(start))
+    if is_bgzf(start):
+        return Bgzf(file, start)
+    stream = Rejoined(start, file)
+    if start.startswith(b"\x1f\x8b"):
+        return Compressed(file, gzip_reader(stream), "gzip", isal_zlib.error)
+    if start.startswith(b"BZh"):
+        import bz2
+
+        return Compressed(file, bz2.BZ2File(stream), "bzip2", OSError)
+    if start.startswith(b"\xfd7zXZ\0"):
+        import lzma
+
+        return Compressed(file, lzma.LZMAFile(stream), "xz", lzma.LZMAError)  # type: ignore[arg-type]
+    return Source(file, stream) if is_pipe(path) else PlainFile(file)

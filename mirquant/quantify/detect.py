@@ -1,0 +1,179 @@
+"""Finding a file's layout: find known miRNAs in its reads, and learn what stands around them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from mirquant._native import engine
+from mirquant.quantify.layout import KITS, POLY_A, RANDOM, Layout
+
+EXAMPLES = 300
+WEIGHT_CAP = 8  # so that one abundant sequence cannot outvote the rest
+SURE_READS = 20
+WORD = 8
+AGREEMENT = 0.7
+LONGEST_LEARNED = 21
+END_SLACK = 2  # isomiRs often end this far from the mature's end
+LONGEST_TRIMMED = 30  # reads of one length, with no adapter, can be inserts up to here
+
+# An adapter's first bases, or fewer of them where the read ends.
+PROBES = {
+    adapter: re.compile("|".join([adapter[:10], *(adapter[:size] + "$" for size in range(5, 10))]).encode())
+    for adapter in dict.fromkeys(kit.adapter for kit in KITS.values() if kit.adapter)
+}
+
+
+class Detection(NamedTuple):
+    layout: Layout | None
+    sure: bool = False  # enough miRNAs showed it; else it is a guess from a known adapter or from few reads
+    clues: int = 0  # reads that hold a known miRNA
+
+
+class Sighting(NamedTuple):
+    """The reads that hold the start of one mature at one offset."""
+
+    anchor: int
+    offset: int
+    reads: int
+    examples: list[int]
+
+
+class Example(NamedTuple):
+    read: bytes
+    end: int  # where the mature ends in it
+
+
+def detect_layout(head: engine.Head, sightings: list[Sighting], lengths: dict[int, int]) -> Detection:
+    """`lengths` has the mature's length for each anchor that is to be trusted."""
+    sightings = [seen for seen in sightings if seen.anchor in lengths]
+    front = _commonest_offset(sightings)
+    placed = sorted((seen for seen in sightings if seen.offset == front), key=lambda seen: -seen.reads)
+    by_turns = zip_longest(*([(n, front + lengths[seen.anchor]) for n in seen.examples] for seen in placed[:EXAMPLES]))
+    chosen = islice(filter(None, (example for turn in by_turns for example in turn)), EXAMPLES)
+    examples = [Example(head[number], end) for number, end in chosen]
+    sample = [head[number] for number in range(0, len(head), max(len(head) // EXAMPLES, 1))]
+    sure = len(examples) >= SURE_READS or (len(examples) >= WEIGHT_CAP and placed[0].reads >= len(head) / 10)
+    if sure or len(examples) >= min(3, len(head) / 5) > 0:
+        layout = _learn(examples, front, sample)
+        if layout is not None and (sure or layout.kit != "custom" or len(examples) >= len(head) / 5):
+            return Detection(layout, sure, len(examples))
+        if sure:
+            return Detection(None, True, len(examples))
+    return Detection(_guess(sample), False, len(examples))
+
+
+def _commonest_offset(sightings: list[Sighting]) -> int:
+    """Of offsets that are about as common, the first: the others are matures that start further in."""
+    weights: Counter[int] = Counter()
+    for seen in sightings:
+        weights[seen.offset] += min(seen.reads, WEIGHT_CAP)
+    most = max(weights.values(), default=0)
+    return min((offset for offset, weight in weights.items() if weight >= 0.7 * most), default=0)
+
+
+def _median(values: Iterable[int]) -> int:
+    ordered = sorted(values)
+    return ordered[len(ordered) // 2]
+
+
+def _usual_gap(gaps: list[int]) -> int:
+    """How many bases follow the insert. Small gaps are the isomiRs' own."""
+    gap = Counter(gaps).most_common(1)[0][0] if len(gaps) >= SURE_READS else _median(gaps)
+    return gap if gap > END_SLACK else 0
+
+
+def _learn(examples: list[Example], front: int, sample: list[bytes]) -> Layout | None:
+    before = "".join(_consensus(read[at : at + 1] for read, _ in examples) for at in range(front))
+    before = before if len(examples) >= WEIGHT_CAP else RANDOM * front
+    known, novel = _known_adapter(examples), None
+    if len(examples) >= 3 and (known is None or _median(known[1]) > END_SLACK):
+        novel = _novel_adapter(examples)
+    if novel and (known is None or _median(novel[1]) < _median(known[1]) - END_SLACK):
+        known = novel
+    if known:
+        return _as_kit(Layout(before, RANDOM * _usual_gap(known[1]), (known[0],)))
+    gaps = [len(read) - end for read, end in examples]
+    if len(set(map(len, sample))) > 1 or _median(gaps) <= END_SLACK:
+        near = sum(abs(gap - _usual_gap(gaps)) <= 2 * END_SLACK for gap in gaps)
+        return Layout(before, RANDOM * _usual_gap(gaps)) if near >= len(gaps) / 2 else None
+    return None
+
+
+def _as_kit(layout: Layout) -> Layout:
+    """The kit that cuts as this does, which also knows where its UMI is."""
+    if len(layout.before) == 4 and len(layout.after) in (3, 5) and layout.adapters == KITS["nextflex"].adapters:
+        return KITS["nextflex"]
+    tagged = len(layout.before) > 3 and RANDOM not in layout.before
+    for kit in KITS.values():
+        if kit.adapters == layout.adapters and kit.cuts_like(layout) and not tagged:
+            return kit
+    trailing = next((kit.trailing for kit in KITS.values() if kit.adapters == layout.adapters), "")
+    return layout._replace(trailing=trailing)
+
+
+def _consensus(letters: Iterable[bytes]) -> str:
+    counts = Counter(filter(None, letters))
+    letter, count = counts.most_common(1)[0] if counts else (b"N", 0)
+    return letter.decode() if letter != b"N" and count >= AGREEMENT * counts.total() else RANDOM
+
+
+def _known_adapter(examples: list[Example]) -> tuple[str, list[int]] | None:
+    """The known adapter next to the miRNA, with its distance from the mature's end in each read."""
+    found = []
+    for adapter, probe in PROBES.items():
+        gaps = [match.start() - end for read, end in examples if (match := probe.search(read, max(end - 8, 0)))]
+        if len(gaps) >= 0.3 * len(examples):
+            found.append((_median(gaps), -len(gaps), adapter, gaps))
+    if not found:
+        return None
+    _, _, adapter, gaps = min(found)
+    # A run of As is no poly(A) tail if it is far from the insert: it is the flow cell, behind an adapter.
+    return None if adapter == POLY_A and _median(gaps) > 16 else (adapter, gaps)
+
+
+def _novel_adapter(examples: list[Example]) -> tuple[str, list[int]] | None:
+    """The earliest word that most miRNAs share, grown both ways for as long as the reads agree."""
+    places = defaultdict(list)
+    for number, (read, end) in enumerate(examples):
+        for word, at in {read[at : at + WORD]: at for at in range(min(len(read) - WORD, end + 30), end - 5, -1)}.items():
+            places[word].append((number, at))
+    shared = [found for word, found in places.items() if len(found) >= 0.5 * len(examples) and b"N" not in word]
+    if not shared:
+        return None
+    most = max(map(len, shared))
+    first = min(
+        (found for found in shared if len(found) >= 0.8 * most),
+        key=lambda found: sum(at - examples[number].end for number, at in found) / len(found),
+    )
+
+    def column(shift: int) -> str:
+        letters = [examples[number].read[at + shift : at + shift + 1] for number, at in first]
+        return _consensus(letters) if sum(map(bool, letters)) >= 0.3 * len(first) else RANDOM
+
+    gaps = [at - examples[number].end for number, at in first]
+    start = 0
+    if len({read[end - 12 : end - 4] for read, end in examples}) < 4:
+        start = max(-_median(gaps), 0)  # with so few miRNAs, their own last bases agree too
+    while _median(gaps) + start > 0 and column(start - 1) != RANDOM:
+        start -= 1
+    adapter = "".join(column(start + shift) for shift in range(LONGEST_LEARNED)).partition(RANDOM)[0]
+    return (adapter, [gap + start for gap in gaps]) if len(adapter) >= WORD else None
+
+
+def _guess(reads: list[bytes]) -> Layout | None:
+    """With no miRNA to go by: the first known adapter in the reads, or else signs that they are trimmed."""
+    firsts: Counter[str] = Counter()
+    for read in reads:
+        starts = [(match.start(), adapter) for adapter, probe in PROBES.items() if (match := probe.search(read))]
+        if starts:
+            firsts[min(starts)[1]] += 1
+    lengths = Counter(map(len, reads))
+    ragged = bool(reads) and lengths[max(lengths)] < len(reads) / 2
+    for adapter, count in firsts.most_common(1):
+        if count >= (0.3 if ragged or adapter == POLY_A else 0.05) * len(reads):
+            return next(kit for kit in KITS.values() if kit.adapter == adapter)
+    if reads and (ragged or max(lengths) <= LONGEST_TRIMMED) and _median(map(len, reads)) <= 2 * LONGEST_TRIMMED:
+        return KITS["trimmed"]
+    return None

@@ -1,0 +1,79 @@
+"""Telling the species from the miRNAs in the reads."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from functools import lru_cache
+from math import sqrt
+from typing import NamedTuple
+
+from mirquant._native import engine
+from mirquant.reference import store
+
+TELLING_READS = 50
+TELLING_MIRNAS = 3
+MAJORITY = 3  # times what speaks for the other species
+USUAL_SPIKE_INS = {"cel-miR-39-3p", "cel-miR-54-3p", "cel-miR-238-3p", "ath-miR159a"}
+
+_loading = threading.Lock()
+
+
+class KnownMirnas:
+    """The first bases of every mature that we know of, and the species that have each."""
+
+    def __init__(self, tables: bytes) -> None:
+        self.anchors = engine.Anchors(tables)
+        self._lengths: dict[int, dict[str, int]] = {}
+        self.spiked: set[int] = set()
+
+    def lengths(self, anchor: int) -> dict[str, int]:
+        """The mature's length in each species that has it."""
+        if anchor not in self._lengths:
+            matures = self.anchors.matures(anchor)
+            if any(name in USUAL_SPIKE_INS for name, _ in matures):
+                self.spiked.add(anchor)
+            self._lengths[anchor] = {name.partition("-")[0].lower(): length for name, length in matures}
+        return self._lengths[anchor]
+
+
+@lru_cache(maxsize=2)
+def _known(path: str, checksum: str) -> KnownMirnas:
+    references = {reference.checksum: reference for reference in (store.load(), store.load(path))}
+    return KnownMirnas(b"".join(reference.tables["matures"] for reference in references.values()))
+
+
+def known_mirnas(reference: store.Reference) -> KnownMirnas:
+    """Those of the embedded miRBase too, since the user's reference may have one species only."""
+    with _loading:
+        return _known(str(reference.path), reference.checksum)
+
+
+class Rival(NamedTuple):
+    species: str
+    reads_for: int  # that fit it and not the assumed species
+    reads_against: int
+
+
+def better_species(votes: Mapping[int, int], assumed: str, known: KnownMirnas) -> Rival | None:
+    """The species that the reads clearly fit better, if any. `votes` has the reads of each anchor.
+
+    Only miRNAs that one of two species lacks can tell them apart. Each weighs the square root of its
+    reads, so that one abundant isomiR that another species lists as its mature cannot decide.
+    """
+    owners = {anchor: known.lengths(anchor) for anchor in votes}
+    own = [anchor for anchor in votes if assumed in owners[anchor] and anchor not in known.spiked]
+    foreign = [anchor for anchor in votes if assumed not in owners[anchor] and anchor not in known.spiked]
+    support: dict[str, float] = Counter()  # type: ignore[assignment]
+    for anchor in foreign:
+        for species in owners[anchor]:
+            support[species] += sqrt(votes[anchor])
+    best, best_lead = None, 0.0
+    for species in sorted(support, key=lambda species: (-support[species], species))[:20]:
+        for_it = [votes[anchor] for anchor in foreign if species in owners[anchor]]
+        against = [votes[anchor] for anchor in own if species not in owners[anchor]]
+        doubt = sum(map(sqrt, against))
+        clear = support[species] >= MAJORITY * doubt and sum(for_it) > sum(against)
+        enough = sum(for_it) >= TELLING_READS and len(for_it) >= TELLING_MIRNAS
+        if clear and enough and support[species] - doubt > best_lead:
+            best, best_lead = Rival(species, sum(for_it), sum(against)), support[species] - doubt
+    return best

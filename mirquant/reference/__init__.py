@@ -1,0 +1,1 @@
+"""miRBase and other references: finding, building, downloading and indexing them."""

@@ -1,0 +1,125 @@
+"""A reference from the FASTA files of a miRBase or MirGeneDB release."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from mirquant._native import engine
+from mirquant.errors import InputError, OutputError, UsageError
+from mirquant.formats.fasta import Sequence
+from mirquant.formats.folder import OutputFolder
+from mirquant.reference import store
+
+SHORTEST_MATURE = 15
+SPECIES_PREFIX = re.compile(r"([A-Za-z][A-Za-z0-9]{1,7})-.")
+ACCESSION = re.compile(r"MIMAT\d+")
+ARM = re.compile(r"([-_][35]p)?(\.\d+)?\*?(-v\d+)?([-_][35]p)?\*?$")
+
+
+def add_reference(
+    name: str,
+    matures: list[Sequence],
+    hairpins: list[Sequence],
+    *,
+    origin: str,
+    release: str | None = None,
+    overwrite: bool = False,
+) -> store.Reference:
+    """Build a reference in the user's folder. `origin` names the matures' file in messages."""
+    folder = place_for(name, overwrite)
+    write_reference(folder, matures, hairpins, release or name, origin)
+    return store.load(str(folder))
+
+
+def place_for(name: str, overwrite: bool) -> Path:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", name) or name == store.DEFAULT:
+        raise UsageError(f"{name!r} cannot name a reference: use letters, digits, '.' and '-', and a new name")
+    folder = store.user_folder() / name
+    if (folder / "manifest.json").exists() and not overwrite:
+        raise OutputError(f"the reference {name!r} exists already, in {folder}; pass --overwrite to replace it")
+    return folder
+
+
+def write_reference(
+    folder: Path, matures: list[Sequence], hairpins: list[Sequence], release: str, origin: str
+) -> None:
+    tables = {"matures": bytearray(), "loci": bytearray()}
+    species = {}
+    hairpins_of = _by_species(hairpins, "the hairpin file")
+    for code, own in sorted(_by_species(_checked(matures, origin), origin).items()):
+        starts = {table: len(text) for table, text in tables.items()}
+        for mature in own:
+            accession = ACCESSION.match(mature.description)
+            tables["matures"] += _line(mature.name, accession[0] if accession else "", mature.bases.decode())
+        for fields in _loci(own, hairpins_of.get(code, [])):
+            tables["loci"] += _line(*fields)
+        spans = {table: [starts[table], len(text)] for table, text in tables.items()}
+        species[code] = {"name": _latin_name(own[0]), **spans}
+    if hairpins and not tables["loci"]:
+        raise InputError(f"{origin}: no mature lies in any of the hairpins; are both files of one release?")
+    manifest = {
+        "format": store.FORMAT,
+        "format_version": store.FORMAT_VERSION,
+        "release": release,
+        "checksum": store.checksum_of(bytes(tables["matures"]), bytes(tables["loci"])),
+        "species": species,
+    }
+    with OutputFolder(folder) as output:
+        for table, text in tables.items():
+            (output.staging / f"{table}.tsv").write_bytes(text)
+        (output.staging / "manifest.json").write_text(json.dumps(manifest) + "\n")
+        output.commit()
+
+
+def _line(*fields: object) -> bytes:
+    return ("\t".join(map(str, fields)) + "\n").encode()
+
+
+def _checked(matures: list[Sequence], origin: str) -> list[Sequence]:
+    unique: dict[str, Sequence] = {}
+    for mature in matures:
+        if not SHORTEST_MATURE <= len(mature.bases) <= engine.MAX_MATURE_LENGTH:
+            raise InputError(
+                f"{origin}: {mature.name} has {len(mature.bases)} bases, but a mature has {SHORTEST_MATURE} to "
+                f"{engine.MAX_MATURE_LENGTH}. Pass hairpins with --hairpins."
+            )
+        if unique.setdefault(mature.name, mature).bases != mature.bases:
+            raise InputError(f"{origin}: two different sequences are named {mature.name}")
+    return list(unique.values())
+
+
+def _by_species(sequences: list[Sequence], origin: str) -> dict[str, list[Sequence]]:
+    groups = defaultdict(list)
+    for sequence in sequences:
+        prefix = SPECIES_PREFIX.match(sequence.name)
+        if not prefix or prefix[1].lower() in ("mir", "let"):
+            raise InputError(f"{origin}: {sequence.name} does not start with a species, as hsa-miR-21-5p does")
+        groups[prefix[1].lower()].append(sequence)
+    return groups
+
+
+def _latin_name(mature: Sequence) -> str:
+    """miRBase describes a mature as its accession, its species and its short name."""
+    words = mature.description.split()
+    return " ".join(words[1:-1]) if words and ACCESSION.fullmatch(words[0]) else ""
+
+
+def _loci(matures: list[Sequence], hairpins: list[Sequence]) -> Iterator[tuple[str, str, int, str, str]]:
+    """Where each mature lies in the hairpins of its name, or else in any hairpin."""
+    left, right = engine.FLANKS
+    named = defaultdict(list)
+    for hairpin in hairpins:
+        stem = re.sub(r"(-v\d+)?_pr[ei]$", "", hairpin.name.lower())
+        for key in {stem, re.sub(r"-\d+$", "", stem)}:
+            named[key].append(hairpin)
+    for mature in matures:
+        for candidates in (named[ARM.sub("", mature.name.lower(), count=1)], hairpins):
+            if holders := [hairpin for hairpin in candidates if mature.bases in hairpin.bases]:
+                break
+        for hairpin in sorted(holders):
+            bases = hairpin.bases.decode()
+            for found in re.finditer(f"(?={mature.bases.decode()})", bases):
+                start, end = found.start(), found.start() + len(mature.bases)
+                yield mature.name, hairpin.name, start + 1, bases[max(start - left, 0) : start], bases[end : end + right]

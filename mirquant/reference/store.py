@@ -1,0 +1,109 @@
+"""References as they lie on disk: the embedded one, and those that the user has added.
+
+A reference is a folder of plain files, which docs/formats.md describes.
+"""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from mirquant.errors import InputError, UsageError, listed
+
+FORMAT = "mirquant-reference"
+FORMAT_VERSION = 1
+DEFAULT = "mirbase-22"
+DATA = Path(__file__).parent / "data"
+EXAMPLE_READS = DATA / "example.fastq.gz"
+COMMON_NAMES = {
+    "human": "hsa", "mouse": "mmu", "rat": "rno", "fly": "dme", "worm": "cel", "zebrafish": "dre",
+    "chicken": "gga", "cow": "bta", "pig": "ssc", "dog": "cfa", "arabidopsis": "ath", "rice": "osa",
+    "tomato": "sly",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Reference:
+    path: Path
+    name: str
+    release: str
+    checksum: str
+    species: dict[str, dict[str, Any]]  # by code: its name, and where its lines lie in each table
+
+    @cached_property
+    def tables(self) -> dict[str, bytes]:
+        tables = {table: (self.path / f"{table}.tsv").read_bytes() for table in ("matures", "loci")}
+        if checksum_of(tables["matures"], tables["loci"]) != self.checksum:
+            raise InputError(f"{self.path}: the reference's files do not match its checksum; add it again")
+        return tables
+
+    def rows(self, table: str, species: str) -> list[list[bytes]]:
+        start, end = self.species[species][table]
+        return [line.split(b"\t") for line in self.tables[table][start:end].splitlines()]
+
+    def species_code(self, wanted: str) -> str:
+        """The code for a code, a Latin name or a common name, in any case."""
+        key = " ".join(wanted.lower().replace("_", " ").split())
+        key = COMMON_NAMES.get(key, key)
+        for code, species in self.species.items():
+            if key in (code, species["name"].lower()):
+                return code
+        raise UsageError(
+            f"{self.release} has no species {wanted!r}. It has {listed(self.species)}; "
+            f"`mirquant reference show {self.name}` lists them all."
+        )
+
+    def describe_species(self, code: str) -> str:
+        name = self.species.get(code, {}).get("name")
+        return f"{name} ({code})" if name else code
+
+
+def checksum_of(*parts: bytes) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+        digest.update(b"\0")
+    return f"sha256:{digest.hexdigest()}"
+
+
+def user_folder() -> Path:
+    """Where added references live."""
+    if home := os.environ.get("MIRQUANT_HOME"):
+        return Path(home) / "references"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "mirquant/references"
+
+
+def installed() -> list[Reference]:
+    manifests = [DATA / DEFAULT / "manifest.json", *sorted(user_folder().glob("*/manifest.json"))]
+    return [load(str(manifest.parent)) for manifest in manifests]
+
+
+def load(name: str = DEFAULT) -> Reference:
+    """A reference by its name, or by the path of its folder."""
+    for folder in (DATA / name, Path(name)) if name == DEFAULT else (user_folder() / name, Path(name)):
+        manifest = folder / "manifest.json"
+        if manifest.is_file():
+            return _read(folder.absolute(), manifest.read_bytes())
+    names = listed(reference.name for reference in installed())
+    raise UsageError(f"there is no reference {name!r}. Installed: {names}. `mirquant reference add` adds one.")
+
+
+@lru_cache(maxsize=4)
+def _read(folder: Path, text: bytes) -> Reference:
+    try:
+        manifest = json.loads(text)
+        if manifest["format"] != FORMAT:
+            raise KeyError("format")
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder}: a newer mirquant wrote this reference; upgrade mirquant")
+        for species in manifest["species"].values():
+            if not isinstance(species["name"], str) or any(
+                [type(at) for at in species[table]] != [int, int] for table in ("matures", "loci")
+            ):
+                raise KeyError("species")
+        return Reference(folder, folder.name, manifest["release"], manifest["checksum"], manifest["species"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{folder / 'manifest.json'}: this is not the manifest of a reference") from error

@@ -1,0 +1,1 @@
+def write_quantify_reports(folder, cohort): pass
