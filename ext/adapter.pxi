@@ -31,6 +31,7 @@ cdef struct Adapter:
     int edits  # the most that any match can have
     bint screenable
     uint8_t bases[LONGEST_ADAPTER]  # sets, as in BASE_SET
+    uint8_t codes[LONGEST_ADAPTER]  # as in Planes, if there are no wildcards
     int16_t allowed[LONGEST_ADAPTER + 1]  # edits in a match of so many adapter bases; -1 if too few
     int shortest[MOST_EDITS + 1]  # the fewest adapter bases that allow so many edits
 
@@ -69,6 +70,7 @@ cdef int set_adapter(Adapter *adapter, str sequence, double error_rate, int over
     adapter.edits = <int>(error_rate * length)
     for i in range(length):
         adapter.bases[i] = IUPAC[sequence[i : i + 1]]
+        adapter.codes[i] = lowest_bit(adapter.bases[i] | 8)
     for i in range(length + 1):
         told = i - sequence.count("N", 0, i)
         adapter.allowed[i] = <int>(error_rate * told) if i >= max(min(overlap, length), 1) else -1
@@ -89,21 +91,25 @@ cdef inline void edit_masks(
     Bit s of `fails[d]` ends up clear where the adapter fits from base s on with at most d edits.
     Positions past the read's end match anything, which lets the adapter run off it.
     """
-    cdef int row, lane, d
-    cdef uint64_t old, new, fewer_old, fewer_new
-    cdef const uint64_t *differ
-    memset(fails, 0, (edits + 1) * sizeof(fails[0]))
-    for row in range(adapter.length - 1, -1, -1):
-        differ = differs[lowest_bit(adapter.bases[row])]
-        for lane in range(SCREEN_LANES):
-            old = fails[0][lane]
-            new = differ[lane] | old >> 1
-            fails[0][lane] = new
-            for d in range(1, edits + 1):
-                fewer_old, fewer_new = old, new
-                old = fails[d][lane]
-                new = (differ[lane] | old >> 1) & fewer_old & (fewer_old & fewer_new) >> 1
-                fails[d][lane] = new
+    cdef words state[SCREEN_EDITS + 1][2]  # two vectors, so that one's latency hides the other's
+    cdef words differ, old, new, fewer_old
+    cdef int turn, first, row, half, d
+    for turn in range(SCREEN_LANES // (2 * WORDS)):
+        first = turn * 2 * WORDS
+        for d in range(edits + 1):
+            state[d][0] = state[d][1] = words_zero()
+        for row in range(adapter.length - 1, -1, -1):
+            for half in range(2):
+                differ = words_load(&differs[adapter.codes[row]][first + half * WORDS])
+                old = state[0][half]
+                new = state[0][half] = differ | old >> 1
+                for d in range(1, edits + 1):
+                    fewer_old = old
+                    old = state[d][half]
+                    new = state[d][half] = (differ | old >> 1) & fewer_old & (fewer_old & new) >> 1
+        for d in range(edits + 1):
+            words_store(&fails[d][first], state[d][0])
+            words_store(&fails[d][first + WORDS], state[d][1])
 
 
 cdef void screen(
@@ -117,11 +123,12 @@ cdef void screen(
     cdef uint64_t differs[4][SCREEN_LANES]
     cdef uint64_t fails[SCREEN_EDITS + 1][SCREEN_LANES]
     cdef uint64_t inside, low, high, other, exact, rivals
-    cdef int lane, d, start, length, size = adapter.length
+    cdef int others[SCREEN_LANES]
+    cdef int lane, turn, d, start, last, length, other_count = 0, size = adapter.length
     if count < SCREEN_LANES:
         memset(differs, 0, sizeof(differs))
     for lane in range(count):
-        inside = below_any(lengths[lane])
+        inside = below(lengths[lane] & 63) | -<uint64_t>(lengths[lane] > 63)
         low, high, other = planes[lane].low, planes[lane].high, planes[lane].other
         differs[0][lane] = (low | high | other) & inside
         differs[1][lane] = (~low | high) & inside
@@ -136,21 +143,32 @@ cdef void screen(
         edit_masks(adapter, 3, differs, fails)
     else:
         edit_masks(adapter, SCREEN_EDITS, differs, fails)
+    # Whole adapters first, then the other reads: two loops with no branch that is hard to predict.
     for lane in range(count):
-        length = lengths[lane]
-        exact = ~fails[0][lane] & below_any(length - adapter.shortest[0] + 1)
-        start = lowest_bit(exact) if exact else 255
-        if start + size <= min(length, 64):
-            rivals = ~fails[adapter.edits][lane] & below(max(start - size // 2, 0))
-            matches[lane] = Match(UNSETTLED if rivals else start, start + size, size, 0)
-            continue
-        rivals = length > 64
+        start = lowest_bit(~fails[0][lane] | <uint64_t>1 << 63)
+        rivals = ~fails[adapter.edits][lane] & below(max(start - size // 2, 0))
+        matches[lane] = Match(either(rivals != 0, UNSETTLED, start), start + size, size, 0)
+        others[other_count] = lane
+        other_count += start + size > least(lengths[lane], 63)
+    for turn in range(other_count):
+        lane = others[turn]
+        length = least(lengths[lane], 64)
+        exact = ~fails[0][lane] & below(max(length - adapter.shortest[0], -1) + 1 & 63)
+        start = lowest_bit(exact | <uint64_t>1 << 63) + 64 * (exact == 0)
+        rivals = length == 64
         for d in range(1, adapter.edits + 1):
-            rivals |= ~fails[d][lane] & below_any(min(start - 2 * d, length - adapter.shortest[d] + d) + 1)
-        if rivals:
-            matches[lane].start = UNSETTLED
-        else:
-            matches[lane] = Match(start if exact else ABSENT, length, length - start, 0)
+            last = least(start - 2 * d, length - adapter.shortest[d] + d)
+            rivals |= ~fails[d][lane] & below(max(last, -1) + 1 & 63)
+        matches[lane] = Match(either(rivals != 0, UNSETTLED, either(exact == 0, ABSENT, start)), length, length - start, 0)
+
+
+# These two keep branches, and types wider than a lane, out of the loops over lanes.
+cdef inline int16_t least(int16_t a, int16_t b) noexcept nogil:
+    return a if a < b else b
+
+
+cdef inline int16_t either(bint first, int16_t a, int16_t b) noexcept nogil:
+    return b ^ (-<int16_t>first & (a ^ b))
 
 
 cdef inline int16_t cell_start(int16_t cell, int16_t row, int16_t column) noexcept nogil:
@@ -164,17 +182,17 @@ cdef inline void offer(
     cdef int16_t cell = table.cells[row][lane]
     cdef int16_t cost = cell >> 10
     cdef int16_t score = row - 2 * cost - (cell >> 4 & 15)
-    cdef int16_t keep = -(
+    cdef bint keep = (
         (cost <= allowed)
         & (column > table.first[lane])
         & (score > table.score[lane])
         & ((near_from <= <int16_t>(table.start[lane] + half)) | (row > table.covered[lane]))
     )
-    table.start[lane] ^= keep & (table.start[lane] ^ cell_start(cell, row, column))
-    table.end[lane] ^= keep & (table.end[lane] ^ column)
-    table.score[lane] ^= keep & (table.score[lane] ^ score)
-    table.cost[lane] ^= keep & (table.cost[lane] ^ cost)
-    table.covered[lane] ^= keep & (table.covered[lane] ^ row)
+    table.start[lane] = either(keep, cell_start(cell, row, column), table.start[lane])
+    table.end[lane] = either(keep, column, table.end[lane])
+    table.score[lane] = either(keep, score, table.score[lane])
+    table.cost[lane] = either(keep, cost, table.cost[lane])
+    table.covered[lane] = either(keep, row, table.covered[lane])
 
 
 cdef int align(
@@ -206,20 +224,20 @@ cdef int align(
         if column == width:
             for row in range(rows + 1):
                 for lane in range(LANES):
-                    table.deepest[lane] = min(row + 1, size) if table.cells[row][lane] < limit else table.deepest[lane]
+                    table.deepest[lane] = either(table.cells[row][lane] < limit, least(row + 1, size), table.deepest[lane])
         for lane in range(LANES):
             table.diagonal[lane] = 0
             table.base[lane] = columns[(column - 1) * LANES + lane]
             # Before its read starts, a lane can only skip adapter bases.
-            table.substitute[lane] = SUBSTITUTE if table.base[lane] else HOPELESS
+            table.substitute[lane] = either(table.base[lane] == 0, HOPELESS, SUBSTITUTE)
         for row in range(1, rows + 1):
             wanted = adapter.bases[row - 1]
             for lane in range(LANES):
                 left = table.cells[row][lane]
                 diagonal = table.diagonal[lane]
-                cell = min(<int16_t>(diagonal + table.substitute[lane]), <int16_t>(left + EXTRA), <int16_t>HOPELESS)
-                cell = min(cell, <int16_t>(table.cells[row - 1][lane] + SKIP)) & ~PRIORITY
-                table.cells[row][lane] = diagonal if table.base[lane] & wanted else cell
+                cell = least(least(diagonal + table.substitute[lane], left + EXTRA), HOPELESS)
+                cell = least(cell, table.cells[row - 1][lane] + SKIP) & ~PRIORITY
+                table.cells[row][lane] = either(table.base[lane] & wanted == 0, cell, diagonal)
                 table.diagonal[lane] = left
         if rows == size:
             for lane in range(LANES):

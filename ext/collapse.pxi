@@ -6,11 +6,16 @@
 cdef enum:
     ENTRY_BITS = 18
     SLOT_BITS = ENTRY_BITS + 1
-    AHEAD = 12  # reads between a prefetch and its use
-    UMI_BUFFER = 1 << 16
+    MAP_TOGETHER = 1 << 14  # new inserts, so that the index is in the cache for most of them
+    AHEAD = 3  # inserts between a prefetch and its use
+    UMI_BUFFER = 1 << 17
 
 cdef uint8_t FIRST_BYTES[128]  # 64 bytes from FIRST_BYTES + 64 - n mask the first n of a block
 memset(FIRST_BYTES, 255, 64)
+
+
+cdef inline uint32_t tag_of(uint64_t hashed) noexcept nogil:
+    return <uint32_t>hashed >> ENTRY_BITS << ENTRY_BITS
 
 
 @cython.final
@@ -39,8 +44,10 @@ cdef class Counter:
         self.shortest, self.longest = shortest, longest
         self.capacity = min(max(capacity, 2 * BATCH), (1 << ENTRY_BITS) - 1)
         self.batch = <Batch *>zeroed(1, sizeof(Batch))
-        self.slots = <uint32_t *>zeroed(1 << SLOT_BITS, sizeof(uint32_t))
-        self.entries = <Entry *>zeroed(1 << ENTRY_BITS, sizeof(Entry))
+        self.slots = <uint32_t *>table_memory(sizeof(uint32_t) << SLOT_BITS)
+        self.entries = <Entry *>table_memory(sizeof(Entry) << ENTRY_BITS)
+        memset(self.slots, 0, sizeof(uint32_t) << SLOT_BITS)
+        memset(self.entries, 0, sizeof(Entry))  # entry 0 equals no key
         self.fates = <int *>zeroed(1 << ENTRY_BITS, sizeof(int))
 
     def __dealloc__(self):
@@ -88,7 +95,6 @@ cdef class Counter:
         cdef uint64_t *lengths = self.tally.lengths
         with nogil:
             self.empty_table()
-            self.hand_over_umis()
             with self.tally.lock:
                 totals.with_adapter += self.totals.with_adapter
                 for i in range(CYCLES):
@@ -137,7 +143,7 @@ cdef class Counter:
         return count
 
     cdef inline uint32_t entry_of(self, const Planes *key, uint64_t hashed) noexcept nogil:
-        cdef uint32_t slot, tag = <uint32_t>hashed >> ENTRY_BITS << ENTRY_BITS
+        cdef uint32_t slot, tag = tag_of(hashed)
         cdef size_t at = hashed >> (64 - SLOT_BITS)
         while True:
             slot = self.slots[at]
@@ -152,33 +158,54 @@ cdef class Counter:
             at = (at + 1) & below(SLOT_BITS)
 
     cdef int collapse(self, const int *kept, int count) except -1 nogil:
+        """Most reads find their entry at the first try. Short loops with no branches overlap those loads."""
         cdef const Batch *batch = self.batch
-        cdef uint64_t hashes[BATCH + 2 * AHEAD]
+        cdef const uint32_t *slots = self.slots
+        cdef Entry *entries = self.entries
+        cdef uint64_t hashes[BATCH]
         cdef uint32_t found[BATCH]
+        cdef int missed[BATCH]
+        cdef uint32_t slot
         cdef uint64_t *umis
-        cdef int i, fate
+        cdef int i, turn, misses = 0
+        cdef bint hit
         for i in range(count):
             hashes[i] = key_hash(batch.keys + kept[i])
-        memset(hashes + count, 0, 2 * AHEAD * sizeof(uint64_t))
+            prefetch(slots + (hashes[i] >> (64 - SLOT_BITS)))
         for i in range(count):
-            prefetch(self.slots + (hashes[i + 2 * AHEAD] >> (64 - SLOT_BITS)))
-            prefetch(self.entries + (self.slots[hashes[i + AHEAD] >> (64 - SLOT_BITS)] & below(ENTRY_BITS)))
+            slot = slots[hashes[i] >> (64 - SLOT_BITS)] ^ tag_of(hashes[i])
+            found[i] = slot & -<uint32_t>(slot >> ENTRY_BITS == 0)
+            prefetch(entries + found[i])
+        for i in range(count):
+            hit = same_key(&entries[found[i]].key, batch.keys + kept[i])
+            entries[found[i]].count += batch.records[kept[i]].count & -<uint64_t>hit
+            missed[misses] = i
+            misses += not hit
+        for turn in range(misses):
+            i = missed[turn]
             found[i] = self.entry_of(batch.keys + kept[i], hashes[i])
-            self.entries[found[i]].count += batch.records[kept[i]].count
-        while self.mapped < self.used:
-            self.mapped += 1
-            self.fates[self.mapped] = self.fate_of(&self.entries[self.mapped].key, NULL)
-        for i in range(count if self.matcher.uses_quality else 0):
-            found[i] = self.weigh_mismatches(kept[i], found[i])
+            entries[found[i]].count += batch.records[kept[i]].count
+        if self.matcher.uses_quality:
+            self.map_new_entries()
+            for i in range(count):
+                found[i] = self.weigh_mismatches(kept[i], found[i])
         if self.trimmer.umi_length:
             umis = <uint64_t *>vec_room(&self.umis, 8 * count)
             for i in range(count):
-                fate = self.fates[found[i]]
-                umis[0] = <uint64_t>fate << 32 | <uint32_t>batch.umis[kept[i]]
-                umis += (fate >= 0) & (batch.umis[kept[i]] != NO_UMI)
+                umis[0] = <uint64_t>found[i] << 32 | <uint32_t>batch.umis[kept[i]]
+                umis += batch.umis[kept[i]] != NO_UMI
             self.umis.size = <uint8_t *>umis - self.umis.data
-            if self.umis.size >= 8 * UMI_BUFFER:
-                self.hand_over_umis()
+        if self.used - self.mapped >= MAP_TOGETHER or self.umis.size >= 8 * UMI_BUFFER:
+            self.map_new_entries()
+            self.hand_over_umis()
+        return 0
+
+    cdef int map_new_entries(self) except -1 nogil:
+        while self.mapped < self.used:
+            self.mapped += 1
+            self.matcher.expect(&self.entries[min(self.mapped + 2 * AHEAD, self.used)].key, False)
+            self.matcher.expect(&self.entries[min(self.mapped + AHEAD, self.used)].key, True)
+            self.fates[self.mapped] = self.fate_of(&self.entries[self.mapped].key, NULL)
         return 0
 
     cdef inline int fate_of(self, const Planes *key, const uint8_t *penalties) except? -1 nogil:
@@ -214,6 +241,8 @@ cdef class Counter:
 
     cdef int empty_table(self) except -1 nogil:
         cdef size_t i
+        self.map_new_entries()
+        self.hand_over_umis()
         with self.tally.lock:
             for i in range(1, self.used + 1):
                 if self.entries[i].count:
@@ -223,10 +252,16 @@ cdef class Counter:
         return 0
 
     cdef int hand_over_umis(self) except -1 nogil:
-        cdef const uint64_t *umis = <uint64_t *>self.umis.data
-        cdef size_t i
+        """Each is held with its read's entry. Those of miRNAs go to the entry's group."""
+        cdef uint64_t *umis = <uint64_t *>self.umis.data
+        cdef size_t i, count = 0
+        cdef int fate
+        for i in range(self.umis.size // 8):
+            fate = self.fates[umis[i] >> 32]
+            umis[count] = <uint64_t>fate << 32 | <uint32_t>umis[i]
+            count += fate >= 0
         with self.tally.lock:
-            for i in range(self.umis.size // 8):
+            for i in range(count):
                 self.tally.add_umi(umis[i] >> 32, <uint32_t>umis[i])
         self.umis.size = 0
         return 0

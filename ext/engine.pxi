@@ -9,7 +9,7 @@ from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 cdef extern from "simd.h" nogil:
-    enum: BLOCK
+    enum: BLOCK, WORDS
     ctypedef struct block:
         pass
     block block_load(const uint8_t *p)
@@ -17,10 +17,15 @@ cdef extern from "simd.h" nogil:
     uint64_t block_within(block v, uint8_t low, uint8_t high)
     uint64_t block_bit(block v, int bit)
     uint64_t block_is_base(block v)
+    ctypedef uint64_t words  # really WORDS of them, which take the same operators
+    words words_zero()
+    words words_load(const uint64_t *p)
+    void words_store(uint64_t *p, words v)
+    void *huge_pages(size_t size)
     int lowest_bit "__builtin_ctzll"(unsigned long long)
     int leading_zeros "__builtin_clzll"(unsigned long long)
     int popcount "__builtin_popcountll"(unsigned long long)
-    void prefetch "__builtin_prefetch"(const void *)
+    void prefetch(const void *)
 
 include "memory.pxi"
 include "bases.pxi"

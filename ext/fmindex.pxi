@@ -145,6 +145,15 @@ cdef class FMIndex:
         end[0] = at
         return rows
 
+    cdef inline void expect(self, const Planes *read, int start, bint soon) noexcept nogil:
+        """Prefetch for `find`: first the jump, and once that is there, what it leads to."""
+        cdef const uint32_t *jump = self.jumps + eight_codes(read.low >> start, read.high >> start)
+        if soon:
+            prefetch(self.positions + jump[0])
+            prefetch(self.ranks + 4 * <size_t>(jump[0] >> 5))
+        else:
+            prefetch(jump)
+
     def occurrences(self, bytes seed):
         """Every offset of the text at which a seed of 1 to 63 bases occurs."""
         cdef Planes key = key_of(seed), found

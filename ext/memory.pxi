@@ -17,6 +17,14 @@ cdef void *zeroed(size_t count, size_t size) except NULL nogil:
     return memory
 
 
+cdef void *table_memory(size_t size) except NULL nogil:
+    """Not zeroed."""
+    cdef void *memory = huge_pages(size)
+    if memory == NULL:
+        out_of_memory()
+    return memory
+
+
 cdef int vec_grow(Vec *vec, size_t more) except -1 nogil:
     cdef size_t capacity = max(vec.size + more, vec.capacity + vec.capacity // 2, <size_t>128)
     cdef void *data = realloc(vec.data, capacity)
@@ -53,6 +61,8 @@ cdef class Bytes:
 
     def __cinit__(self, size_t size=0):
         """So many bytes, left as they are: memory that is never written costs nothing."""
+        if size >> 21:
+            self.vec = Vec(<uint8_t *>table_memory(size + 1), 0, size + 1)
         vec_room(&self.vec, size)
         self.vec.size = size
 

@@ -190,8 +190,8 @@ cdef inline bint parse_fastq(Parser *parser, Record *record) noexcept nogil:
     end = p + 1
     if end[0] != c'\n':
         end = line_end(p)
-        length = stripped_length(p + 1, end)
-        if length and (length != record.name_length or memcmp(p + 1, record.name, length)):
+        length = <int>(skip_range(p + 1, 33, 126) - (p + 1))  # of its first word; the rest is a comment
+        if length and (length != first_word_end(record) - record.name or memcmp(p + 1, record.name, length)):
             return fail(parser, OTHER_NAME, p)
     p = record.quality = end + 1
     parser.lines += 1
@@ -285,6 +285,9 @@ cdef int parse_batch(Parser *shared, Record *records, int most) noexcept nogil:
     cdef int count = 0
     cdef bint whole = True
     while count < most and parser.at < parser.end and whole:
+        prefetch(parser.at + 1024)
+        prefetch(parser.at + 1088)
+        prefetch(parser.at + 1152)
         if parser.format == SAM:
             whole = parse_sam(&parser, records + count)
         elif parser.at[0] != marker:

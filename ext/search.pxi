@@ -250,6 +250,11 @@ cdef class Matcher:
             if penalty <= BOWTIE_QUALITY_CAP:
                 consider(best, rank, self.index.loci[locus].mature)
 
+    cdef inline void expect(self, const Planes *read, bint soon) noexcept nogil:
+        self.index.mirnas.expect(read, SHIFT, soon)
+        self.index.mirnas.expect(read, SHIFT + JUMP, soon)
+        self.index.decoys.expect(read, 0, soon)
+
     cdef int search(self, const Planes *read, const uint8_t *penalties, Best *best) noexcept nogil:
         """0 with the best matures in `best`; else UNMATCHED or a decoy's fate."""
         cdef int length = key_length(read), span = min(length, self.seed_length), seeds = self.mismatches + 1

@@ -4,7 +4,9 @@
  * Every function here may read up to 64 bytes past its input: text buffers carry that padding.
  */
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "mirquant needs a little-endian CPU"
@@ -17,6 +19,37 @@ static inline int cpu_has_avx2(void) {
 #else
     return 0;
 #endif
+}
+
+static inline void prefetch(const void *p) {
+    __builtin_prefetch(p);
+    __asm__ volatile(""); /* or GCC drops a function that does nothing else */
+}
+
+/* Memory for `free` that the CPU maps with 2 MB pages where it can: tables that are probed at random
+ * otherwise spend most of their time on TLB misses. */
+static inline void *huge_pages(size_t size) {
+    void *memory;
+    if (posix_memalign(&memory, 1 << 21, size)) return NULL;
+#ifdef MADV_HUGEPAGE
+    madvise(memory, size, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+#ifdef __AVX2__
+#define WORDS 4
+#else
+#define WORDS 2
+#endif
+typedef uint64_t words __attribute__((vector_size(8 * WORDS)));
+
+static inline words words_zero(void) { return (words){0}; }
+static inline void words_store(uint64_t *p, words v) { memcpy(p, &v, sizeof v); }
+static inline words words_load(const uint64_t *p) {
+    words v;
+    memcpy(&v, p, sizeof v);
+    return v;
 }
 
 #ifdef __AVX2__

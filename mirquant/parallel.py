@@ -6,7 +6,6 @@ This is the one place that knows Dask. It only ever connects to a scheduler, and
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
@@ -44,31 +43,6 @@ def on_threads(work: Callable[[int], Result], threads: int) -> list[Result]:
     if errors:
         raise errors[0]
     return [results[number] for number in range(threads)]
-
-
-class Turns:
-    """Lets threads through a section in the order of their numbers, from 0."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._next = 0
-        self._abandoned = False
-
-    @contextmanager
-    def take(self, number: int) -> Iterator[None]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._next == number or self._abandoned)
-            try:
-                yield
-            finally:
-                self._next += 1
-                self._changed.notify_all()
-
-    def abandon(self) -> None:
-        """Stop waiting, since some thread has failed and will never take its turn."""
-        with self._changed:
-            self._abandoned = True
-            self._changed.notify_all()
 
 
 class Workers:

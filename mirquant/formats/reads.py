@@ -1,4 +1,8 @@
-"""A read file as pieces of whole records, handed to any number of threads."""
+"""A read file as pieces of whole records, handed to any number of threads.
+
+A thread claims the next stretch of the source, fills a buffer with it, and then waits for its turn to
+take over the unfinished record of the stretch before. Only claiming and that handover are serial.
+"""
 
 import threading
 from collections import deque
@@ -8,11 +12,11 @@ from typing import NamedTuple, NoReturn, Self
 from mirquant._native import engine
 from mirquant.errors import InputError
 from mirquant.formats.streams import BGZF_BLOCK, STDIN, Bgzf, Filled, open_source
-from mirquant.parallel import Turns
 
-PIECE_BYTES = 1 << 20  # stays in a core's own cache
-SERIAL_PIECE_BYTES = 1 << 22  # threads take turns to inflate, and each handover has a cost
-LONGEST_RECORD = 1 << 17
+PIECE_BYTES = 1 << 19  # stays in a core's own cache
+QUEUED_PIECE_BYTES = 31 << 17  # goes to another thread, and each handover has a cost
+BACKLOG = 24  # pieces that may wait
+LONGEST_RECORD = 120_000
 DAMAGE_SEARCH_BYTES = 1 << 32
 NEWLINES = b"\n" * (engine.TEXT_PADDING + 1)
 
@@ -22,8 +26,8 @@ class Piece(NamedTuple):
     text: memoryview  # `size` bytes of records, then the padding that the parser needs
     size: int
     share: float  # of the file, that has been read
-    overlong: bool = False  # no record ends in it
-    damage: str | None = None
+    overlong: bool  # no record ends in it
+    damage: str | None
 
     def lines(self) -> int:
         return self.text[: self.size].tobytes().count(b"\n")
@@ -36,6 +40,9 @@ class Fault(NamedTuple):
     in_record: bool
 
 
+Taker = Callable[[Piece], int]  # parses a piece, and returns its lines
+
+
 class ReadFile:
     """FASTQ, FASTA, BAM or SAM; plain or compressed; a file, a pipe or `-` for standard input."""
 
@@ -44,60 +51,106 @@ class ReadFile:
         self.source = open_source(path)
         self.format = "sam" if self.source.packing == "alignments" else ""
         self._claiming = threading.Lock()
-        self._stitching = Turns()
-        self._claimed = 0
-        self._ended = False
+        self._changed = threading.Condition()
+        self._claimed = self._stitched = 0
+        self._ended = self._draining = False
         self._carry = b""
-        self._peeked: deque[Piece] = deque()
+        self._ready: deque[Piece] = deque()
+        self._spare: list[memoryview] = []
         self._lines: dict[int, int] = {}
         self._faults: list[Fault] = []
+        self._damage: str | None = None
+        self._error: BaseException | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.source.close()
+        self.close()
 
-    def peek(self, look: Callable[[Piece], int], enough: Callable[[int], bool]) -> None:
-        """Show `look` the first pieces, which `drain` will hand out again, until `enough(bytes seen)`.
+    def close(self) -> None:
+        self._stop()
+        # A thread may be waiting on a pipe, for who knows how long. Closing it would wait too.
+        if self._claiming.acquire(blocking=self.source.file.closed or self.source.file.seekable()):
+            self.source.close()
+            self._claiming.release()
 
-        `look` returns a piece's lines, as `take` does below.
-        """
-        while not enough(len(self._peeked) * PIECE_BYTES) and (piece := self._next(self._buffer(PIECE_BYTES))):
-            self._peeked.append(piece)
-            self._hand(piece, look)
+    def read_ahead(self) -> None:
+        """Start to inflate on a thread of its own, so that the rest of start-up costs no time."""
+
+        def read() -> None:
+            try:
+                while not self._draining and len(self._ready) < BACKLOG and self._queue(QUEUED_PIECE_BYTES):
+                    pass
+            except Exception as error:
+                self._stop(error)
+
+        if self.source.packing != "plain":
+            threading.Thread(target=read, daemon=True).start()
+
+    def peek(self, look: Taker, enough: Callable[[int], bool]) -> None:
+        """Show `look` the first pieces, which `drain` will hand out again, until `enough(bytes seen)`."""
+        number = seen = 0
+        while not enough(seen):
+            if number == self._claimed:
+                self._queue(PIECE_BYTES)
+            with self._changed:
+                while number == len(self._ready) and not self._ended:
+                    self._changed.wait()
+            if number == len(self._ready):
+                break
+            self._hand(self._ready[number], look)
             self.check()
-        if not self.format and self.source.packing == "plain" and self._ended:
+            number, seen = number + 1, seen + self._ready[number].size
+        self.check()
+        if not self.format and self.source.packing == "plain":
             raise InputError(f"{self.name}: the file is empty")
 
-    def drain(self, take: Callable[[Piece], int], threads: int = 1) -> None:
-        """Hand pieces to `take` until none is left. Call it from each thread, and then call `check`."""
-        serial = threads > 1 and not self.source.parallel
-        buffer = None
-        try:
-            while not self._faults:
-                try:
-                    piece: Piece | None = self._peeked.popleft()
-                except IndexError:
-                    if buffer is None and not self._ended:
-                        buffer = self._buffer(SERIAL_PIECE_BYTES if serial else PIECE_BYTES)
-                    piece = self._next(buffer) if buffer else None
-                if piece is None:
-                    break
-                self._hand(piece, take)
-        except BaseException:
-            self.stop()
-            raise
+    def drain(self, take: Taker, thread: int, threads: int, idle: Callable[[], object]) -> None:
+        """Hand pieces to `take` until none is left. Call it from each thread, and then call `check`.
 
-    def stop(self) -> None:
-        self._ended = True
-        self._peeked.clear()
-        self._stitching.abandon()
+        Where a stream can only be inflated in order, thread 0 does nothing else unless the others fall
+        behind. Thread 1 calls `idle` once, when that delays nothing.
+        """
+        self._draining = True
+        serial = threads > 1 and not self.source.parallel
+        chores = [idle] if thread == 1 else []
+        try:
+            while not self._faults and (self._ready or not self._ended):
+                if serial and thread == 0 and len(self._ready) < BACKLOG and self._queue(QUEUED_PIECE_BYTES):
+                    continue
+                if chores and not (serial and self._ready):
+                    chores.pop()()
+                with self._changed:
+                    while serial and thread and not (self._ready or self._ended or self._faults):
+                        self._changed.wait()
+                    piece = self._ready.popleft() if self._ready else None
+                if piece is None and not serial:
+                    piece = self._next(PIECE_BYTES, queue=False)
+                if piece is not None:
+                    self._hand(piece, take)
+                    if len(self._spare) <= threads:
+                        self._spare.append(memoryview(piece.text.obj))
+        except BaseException:
+            self._stop()
+            raise
+        with self._changed:
+            self._changed.notify_all()
 
     def check(self) -> None:
         """Raise the file's first fault, if it has one."""
+        if self._error:
+            raise self._error
         if self._faults:
             self._report(min(self._faults))
+
+    def _stop(self, error: BaseException | None = None) -> None:
+        with self._changed:
+            self._error = self._error or error
+            self._ended = True
+            self._ready.clear()
+            self._spare.clear()
+            self._changed.notify_all()
 
     def _report(self, fault: Fault) -> NoReturn:
         line = fault.line + sum(self._lines[number] for number in range(fault.piece))
@@ -108,32 +161,42 @@ class ReadFile:
 
     def _later_damage(self) -> str | None:
         """Corrupt gzip inflates to nonsense long before its checksum shows the real cause."""
-        filled = Filled(0, self._ended or self.source.packing != "gzip" or not self.source.file.seekable())
-        buffer = memoryview(bytearray(SERIAL_PIECE_BYTES + 2 * BGZF_BLOCK))
-        for _ in range(DAMAGE_SEARCH_BYTES // len(buffer)):
-            if not filled.last:
-                filled = self.source.claim(buffer)()
-        return filled.damage or next((fault.cause for fault in self._faults if not fault.in_record), None)
+        self._draining = True
+        if self.source.packing == "gzip" and self.source.file.seekable():
+            for _ in range(DAMAGE_SEARCH_BYTES // QUEUED_PIECE_BYTES):
+                self._carry = b""
+                if not (piece := self._next(QUEUED_PIECE_BYTES, queue=False)):
+                    break
+                self._spare.append(memoryview(piece.text.obj))
+        return self._damage
 
-    def _buffer(self, size: int) -> memoryview:
-        """Room for a piece, behind room for the unfinished record of the piece before."""
-        size += BGZF_BLOCK if isinstance(self.source, Bgzf) else 0
-        return memoryview(engine.Bytes(LONGEST_RECORD + size + len(NEWLINES)))
+    def _queue(self, size: int) -> bool:
+        return self._next(size, queue=True) is not None
 
-    def _next(self, buffer: memoryview) -> Piece | None:
+    def _next(self, size: int, queue: bool) -> Piece | None:
+        size += LONGEST_RECORD + len(NEWLINES) + (BGZF_BLOCK if isinstance(self.source, Bgzf) else 0)
         with self._claiming:
             if self._ended:
                 return None
+            buffer = self._spare.pop() if self._spare else None
+            if buffer is None or len(buffer) != size:
+                buffer = memoryview(engine.Bytes(size))
             number = self._claimed
             self._claimed += 1
             fill = self.source.claim(buffer[LONGEST_RECORD : -len(NEWLINES)])
             share = self.source.share_read()
         filled = fill()
-        with self._stitching.take(number):
+        with self._changed:
+            while self._stitched != number and not self._ended:
+                self._changed.wait()
             if self._ended:
                 return None
-            self._ended = filled.last
-            return self._stitch(number, buffer, filled, share)
+            piece = self._stitch(number, buffer, filled, share)
+            if queue:
+                self._ready.append(piece)
+            self._stitched, self._ended, self._damage = number + 1, filled.last, filled.damage
+            self._changed.notify_all()
+        return piece
 
     def _stitch(self, number: int, buffer: memoryview, filled: Filled, share: float) -> Piece:
         """Put the last piece's unfinished record in front, and keep back this piece's own."""
@@ -155,7 +218,7 @@ class ReadFile:
             end += 1
         return Piece(number, text, end, share, overlong, filled.damage)
 
-    def _hand(self, piece: Piece, take: Callable[[Piece], int]) -> None:
+    def _hand(self, piece: Piece, take: Taker) -> None:
         if piece.damage:
             self._faults.append(Fault(piece.number, piece.lines() + 1, piece.damage, False))
             return
@@ -166,6 +229,6 @@ class ReadFile:
             line, cause = error.args
         if piece.overlong and line in (0, piece.lines()) and "limit" not in cause:
             line = piece.lines()
-            cause = f"no record ends within the limit of {LONGEST_RECORD // 1024} KB; is this FASTQ or FASTA?"
+            cause = f"no record ends within the limit of {LONGEST_RECORD:,} bytes; is this FASTQ or FASTA?"
         if cause:
             self._faults.append(Fault(piece.number, line, cause, "limit" not in cause))

@@ -77,8 +77,6 @@ def count_file(
     reporting = threading.Lock()
 
     def work(number: int) -> None:
-        if number == 1:
-            import_module("mirquant.quantify.tables")  # NumPy and Arrow load while the others read
         counter = engine.Counter(trimmer, matcher, tally, settings.min_length, longest, TABLE_ENTRIES)
 
         def take(piece: Piece) -> int:
@@ -90,7 +88,8 @@ def count_file(
                 progress(records, piece.share)
             return lines
 
-        reads.drain(take, threads)
+        # NumPy and Arrow are needed only at the end, so they load while the file is read.
+        reads.drain(take, number, threads, idle=lambda: import_module("mirquant.quantify.tables"))
         counter.finish()
 
     on_threads(work, threads)

@@ -14,7 +14,7 @@ WEIGHT_CAP = 8  # so that one abundant sequence cannot outvote the rest
 SURE_READS = 20
 WORD = 8
 AGREEMENT = 0.7
-LONGEST_LEARNED = 21
+LONGEST_LEARNED = 19  # as the shortest kit adapter; more may reach into a barcode
 END_SLACK = 2  # isomiRs often end this far from the mature's end
 LONGEST_TRIMMED = 30  # reads of one length, with no adapter, can be inserts up to here
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -81,9 +81,10 @@ def run_study(
         observer.say(f"Left out, as {reason}: {listed(Path(file).name for file in left_out if left_out[file] == reason)}")
     run = _Run(settings, frozenset(exports), workers, observer)
     with ExitStack() as stack:
+        stack.callback(run.stop)
+        run.start(samples)
         folder = stack.enter_context(OutputFolder(output, observer.say))
         results = Results(folder, header_for(settings, run.catalogue), overwrite)
-        stack.callback(run.stop)
         published = False
         try:
             jobs = run.missing_jobs(samples, results)
@@ -132,20 +133,28 @@ class _Run:
         only = next(iter(self.reference.species)) if len(self.reference.species) == 1 else HUMAN
         self.species = self.reference.species_code(settings.species or only)
         self.settings = _for_workers(settings, self.reference) if workers.scheduler else settings
-        try:
-            self.catalogue = tasks.catalogue_for(self.settings, self.species)
-        except OSError as error:
-            raise InputError(describe(error)) from error
         self.exports, self.workers, self.observer = exports, workers, observer
         self.failed: dict[str, Exception] = {}
         self._open: dict[str, ReadFile] = {}
         self._records: dict[str, Record] = {}
         self._stopped = False
 
+    def start(self, samples: list[Sample]) -> None:
+        """A lone sample begins to inflate at once, beside the building of the index."""
+        path = samples[0].files[0]
+        if len(samples) == 1 and self.workers.jobs > 1 and not self.workers.scheduler and Path(path).is_file():
+            with suppress(MirquantError, OSError):  # the survey will report it
+                self._open[path] = ReadFile(path)
+                self._open[path].read_ahead()
+        try:
+            self.catalogue = tasks.catalogue_for(self.settings, self.species)
+        except OSError as error:
+            raise InputError(describe(error)) from error
+
     def stop(self) -> None:
         self._stopped = True
         while self._open:
-            self._open.popitem()[1].source.close()
+            self._open.popitem()[1].close()
 
     def reasons(self, samples: list[Sample]) -> dict[str, str]:
         return {sample.name: describe(self.failed[sample.name]) for sample in samples if sample.name in self.failed}
@@ -192,7 +201,7 @@ class _Run:
 
     def plan(self, jobs: list[Job], results: Results) -> list[Job]:
         """Look at the start of every file, and settle the species and each layout."""
-        look = tasks.survey_sample if self.workers.scheduler else partial(tasks.survey_sample, keep=self._open, keep_all=len(jobs) == 1)
+        look = tasks.survey_sample if self.workers.scheduler else partial(tasks.survey_sample, kept=self._open)
         known = known_mirnas(self.reference)
         surveys: dict[int, list[Survey]] = {}
         cohort_votes: Counter[int] = Counter()

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -66,17 +66,15 @@ def checksums_of(catalogue: Catalogue) -> tuple[str, str, str]:
     return __version__, catalogue.reference.checksum, catalogue.decoy_checksum
 
 
-def survey_sample(job: Job, keep: dict[str, ReadFile] | None = None, keep_all: bool = False) -> list[Survey]:
-    """Pipes cannot be read twice, so they stay open in `keep`. With `keep_all`, files do too."""
+def survey_sample(job: Job, kept: dict[str, ReadFile] | None = None) -> list[Survey]:
+    """`kept` has files that are open already and stay so. Pipes join them: they cannot be read twice."""
     known = known_mirnas(store.load(job.settings.reference))
     surveys = []
     for path in job.sample.files:
-        with ExitStack() as opened:
-            reads = opened.enter_context(ReadFile(path))
+        if kept is not None and path not in kept and is_pipe(path):
+            kept[path] = ReadFile(path)
+        with nullcontext(kept[path]) if kept and path in kept else ReadFile(path) as reads:
             surveys.append(survey_file(reads, job.settings, job.species, known))
-            if keep is not None and (keep_all or is_pipe(path)):
-                keep[path] = reads
-                opened.pop_all()
     return surveys
 
 
