@@ -179,7 +179,7 @@ cdef const uint8_t *parse_wrapped_quality(Parser *parser, Record *record, const 
     return NULL
 
 
-cdef inline bint parse_fastq(Parser *parser, Record *record) noexcept nogil:
+cdef bint parse_fastq(Parser *parser, Record *record) noexcept nogil:
     cdef const uint8_t *p = parse_name_and_bases(parser, record, c'+')
     cdef const uint8_t *end
     cdef int length
@@ -206,6 +206,58 @@ cdef inline bint parse_fastq(Parser *parser, Record *record) noexcept nogil:
             return False
     parser.at = p
     return True
+
+
+cdef inline bint all_valid(const uint8_t *bases, const uint8_t *qualities, int length) noexcept nogil:
+    cdef uint64_t valid
+    cdef int at = 0, half
+    while True:
+        valid = 0
+        for half in range(2):
+            valid |= (
+                block_within(block_fold_case(block_load(bases + at + half * BLOCK)), c'a', c'z')
+                & block_within(block_load(qualities + at + half * BLOCK), 33, 126)
+            ) << half * BLOCK
+        if length - at < 2 * BLOCK:
+            return ~valid & below(length - at) == 0
+        if valid != below_any(2 * BLOCK):
+            return False
+        at += 2 * BLOCK
+
+
+cdef int parse_plain_fastq(Parser *parser, Record *records, int most) noexcept nogil:
+    """Records of four clean lines, up to the first that is anything else. Returns how many.
+
+    Each search for a newline waits for the one before. So the qualities are only checked, not searched,
+    and the sequence too while the reads keep one length.
+    """
+    cdef const uint8_t *at = parser.at
+    cdef const uint8_t *end = parser.end
+    cdef const uint8_t *sequence
+    cdef const uint8_t *quality
+    cdef int count = 0, streak = 0
+    cdef Py_ssize_t length = 0, found
+    while count < most and at[0] == c'@':
+        prefetch(at + 1024)
+        prefetch(at + 1088)
+        prefetch(at + 1152)
+        sequence = line_end(at) + 1
+        if streak < 8:
+            found = line_end(sequence) - sequence
+            streak = (streak + 1) * (found == length)
+            length = found
+        quality = sequence + length + 3
+        if (
+            quality + length >= end or length > LONGEST_READ or memcmp(quality - 3, b"\n+\n", 3)
+            or quality[length] != c'\n' or (sequence - 2)[0] <= c' ' or not all_valid(sequence, quality, length)
+        ):
+            break
+        records[count] = Record(at + 1, sequence, quality, NULL, 1, <int>(sequence - at - 2), <int>length)
+        at = quality + length + 1
+        count += 1
+    parser.at = at
+    parser.lines += 4 * count
+    return count
 
 
 cdef inline const uint8_t *first_word_end(const Record *record) noexcept nogil:
@@ -282,12 +334,15 @@ cdef int parse_batch(Parser *shared, Record *records, int most) noexcept nogil:
     """Fill `records`. Returns how many; 0 at the end of the piece or at a fault."""
     cdef Parser parser = shared[0]
     cdef uint8_t marker = c'@' if parser.format == FASTQ else c'>'
-    cdef int count = 0
+    cdef int count = 0, plain, awkward = 0
     cdef bint whole = True
     while count < most and parser.at < parser.end and whole:
-        prefetch(parser.at + 1024)
-        prefetch(parser.at + 1088)
-        prefetch(parser.at + 1152)
+        if parser.format == FASTQ and awkward < 16:
+            plain = parse_plain_fastq(&parser, records + count, most - count)
+            awkward = 0 if plain else awkward + 1
+            count += plain
+            if count == most or parser.at == parser.end:
+                break
         if parser.format == SAM:
             whole = parse_sam(&parser, records + count)
         elif parser.at[0] != marker:

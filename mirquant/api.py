@@ -15,6 +15,7 @@ from mirquant.workflows.study import Observer, Study, run_study
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from mirquant.workflows.benchmark import Comparison
     from mirquant.workflows.publish import Cohort
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Settings",
     "Study",
     "add_reference",
+    "benchmark",
     "download_reference",
     "list_references",
     "quantify",
@@ -119,3 +121,12 @@ def download_reference(
     from mirquant.reference.download import MIRBASE, download_mirbase
 
     return download_mirbase(release, name=name, url=url or MIRBASE, overwrite=overwrite)
+
+
+def benchmark(
+    reads: PathLike | None = None, *, species: str | None = None, jobs: int | None = None, observer: Observer | None = None
+) -> "Comparison":
+    """Time mirquant and the installed Bowtie and cutadapt on one file, by default the bundled sample."""
+    from mirquant.workflows.benchmark import compare
+
+    return compare(None if reads is None else Path(reads), species, Workers(jobs).jobs, (observer or Observer()).say)

@@ -3,8 +3,12 @@
 import argparse
 
 
-def add_parallel(group: argparse._ActionsContainer) -> None:
+def add_jobs(group: argparse._ActionsContainer) -> None:
     group.add_argument("-j", "--jobs", type=int, metavar="N", help="cores to use (default: all that are allowed)")
+
+
+def add_parallel(group: argparse._ActionsContainer) -> None:
+    add_jobs(group)
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
 

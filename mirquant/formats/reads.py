@@ -13,7 +13,7 @@ from mirquant._native import engine
 from mirquant.errors import InputError
 from mirquant.formats.streams import BGZF_BLOCK, STDIN, Bgzf, Filled, open_source
 
-PIECE_BYTES = 1 << 19  # stays in a core's own cache
+PIECE_BYTES = 1 << 20  # about a core's own cache
 QUEUED_PIECE_BYTES = 31 << 17  # goes to another thread, and each handover has a cost
 BACKLOG = 24  # pieces that may wait
 LONGEST_RECORD = 120_000

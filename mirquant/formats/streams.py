@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import struct
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any, BinaryIO, NamedTuple
 
 from isal import isal_zlib
 
+from mirquant._native import engine
 from mirquant.errors import InputError
 
 STDIN = "-"
-BGZF_HEADER = 18
+BGZF_HEADER = struct.Struct("<4s6x6sH")
+BGZF_MARKS = (b"\x1f\x8b\x08\x04", b"\x06\x00BC\x02\x00")
 BGZF_BLOCK = 1 << 16
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 NO_BGZF_END = "the BGZF end marker is missing, so the file is cut short; copy or download it again"
@@ -112,35 +115,39 @@ class Bgzf(Compressed):
 
     def __init__(self, file: BinaryIO, start: bytes) -> None:
         super().__init__(file, None, "gzip", isal_zlib.error)
-        self._ahead = start
+        self._ahead = memoryview(start)
+        self._more = True
         self._ended_well = False
 
     def claim(self, buffer: memoryview) -> Fill:
         if self._stream is not None:
             return super().claim(buffer)
+        if self._more and len(self._ahead) < BGZF_BLOCK:
+            data = memoryview(engine.Bytes(len(self._ahead) + len(buffer) // 8 + BGZF_BLOCK))
+            data[: len(self._ahead)] = self._ahead
+            filled = Source._read(self, self.file, data[len(self._ahead) :])
+            self._ahead, self._more = data[: len(self._ahead) + filled.size], not filled.last
         data = self._ahead
         at = size = 0
-        more = True
-        while size + BGZF_BLOCK < len(buffer):
-            while more and len(data) - at < BGZF_BLOCK + BGZF_HEADER:
-                chunk = self.file.read(len(buffer) // 8 + BGZF_BLOCK)
-                data, more = data + chunk, bool(chunk)
-            if at == len(data):
+        while size + BGZF_BLOCK < len(buffer) and at < len(data):
+            whole = at + BGZF_HEADER.size <= len(data)
+            magic, extra, length = BGZF_HEADER.unpack_from(data, at) if whole else (*BGZF_MARKS, BGZF_BLOCK - 1)
+            end = at + length + 1
+            if end > len(data) and self._more:
                 break
-            end = at + int.from_bytes(data[at + 16 : at + 18], "little") + 1
             inflated = int.from_bytes(data[end - 4 : end], "little")
-            if not is_bgzf(data[at : at + BGZF_HEADER]) or end > len(data) or inflated > BGZF_BLOCK:
+            if (magic, extra) != BGZF_MARKS or end > len(data) or inflated > BGZF_BLOCK:
                 # Damage, or ordinary gzip that was joined on. The serial reader tells which.
-                self._stream = gzip_reader(Rejoined(data[at:], self.file))
+                self._stream = gzip_reader(Rejoined(data[at:].tobytes(), self.file))
                 break
             self._ended_well = inflated == 0
             at, size = end, size + max(inflated, end - at)
         self._ahead = data[at:]
-        last = not more and not self._ahead
+        last = not self._more and not self._ahead
         missing = NO_BGZF_END if last and not self._ended_well else None
 
         def fill() -> Filled:
-            filled = self._read(gzip_reader(memoryview(data)[:at]), buffer) if at else Filled(0, last)
+            filled = self._read(gzip_reader(data[:at]), buffer) if at else Filled(0, last)
             return filled if filled.damage else Filled(filled.size, last, missing)
 
         return fill
@@ -207,7 +214,7 @@ def gzip_reader(data: Any) -> Any:
 
 
 def is_bgzf(header: bytes) -> bool:
-    return header[:4] == b"\x1f\x8b\x08\x04" and header[10:16] == b"\x06\x00BC\x02\x00"
+    return (header[:4], header[10:16]) == BGZF_MARKS
 
 
 def is_pipe(path: str) -> bool:

@@ -45,15 +45,15 @@ def profiles_of(samples: dict[str, Summary], counts: NDArray[np.int64]) -> Profi
     columns = np.argsort(-mean, kind="stable")[: min(PROFILE_MIRNAS, np.count_nonzero(mean))]
     values = np.log2(counts[np.ix_(kept, columns)] * 1e6 / totals[kept, None] + offset)
     values -= values.mean(axis=1, keepdims=True)
-    middle = _median(values)
+    middle = median(values)
     likeness = unit_rows(values) @ unit_rows((middle - middle.mean())[None])[0]
-    usual = _median(likeness)
-    limit = usual - max(OUTLIER_DEVIATIONS * 1.4826 * _median(abs(likeness - usual)), OUTLIER_GAP)
+    usual = median(likeness)
+    limit = usual - max(OUTLIER_DEVIATIONS * 1.4826 * median(abs(likeness - usual)), OUTLIER_GAP)
     outlying = likeness < limit if len(kept) >= FEWEST_FOR_OUTLIERS else []
     return Profiles(names, values, likeness, [name for name, out in zip(names, outlying, strict=False) if out])
 
 
-def _median(values: NDArray[Any]) -> Any:
+def median(values: NDArray[Any]) -> Any:
     """`numpy.median` along the first axis, without its import of masked arrays."""
     ordered = np.sort(values, axis=0)
     return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2

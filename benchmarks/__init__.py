@@ -1,0 +1,1 @@
+"""Speed and accuracy beside other tools. `python -m benchmarks --help` lists the suites."""

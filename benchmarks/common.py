@@ -1,0 +1,38 @@
+"""Where the public data lies, and how tables are printed."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from mirquant.workflows.peers import find_tool
+
+DATA = Path(os.environ.get("MIRQUANT_DATA") or Path(__file__).parents[2] / "shared/data")
+Row = Iterable[object]
+
+
+def lacks(*tools: str) -> bool:
+    """Says what a suite would need, if anything."""
+    missing = [tool for tool in tools if not find_tool(tool)]
+    missing += [] if DATA.is_dir() else [f"the public data (set MIRQUANT_DATA; there is none at {DATA})"]
+    if missing:
+        print(f"Skipped: this needs {', '.join(missing)}.", file=sys.stderr)
+    return bool(missing)
+
+
+def print_table(header: Row, parts: Iterable[Callable[[], Iterator[Row]]], only: str = "") -> None:
+    """Each part is a function that yields rows."""
+    chosen = [part for part in parts if only in part.__name__]
+    header = list(header)
+    for row in [header, ["---"] * len(header)] if chosen else []:
+        print("|", " | ".join(map(str, row)), "|")
+    for part in chosen:
+        for row in part():
+            print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()
+
+
+def emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
