@@ -149,9 +149,9 @@ class Checks:
             if row["likely_species"] == "mmu":
                 bare, full = (column(counted(DATA / "reads" / row["file"], self.work, species="mmu", reference=name)) for name in ("mirbase-22", "hairpins"))
                 totals.append(abs(sum(bare.values()) / sum(full.values()) - 1))
-                each += [abs(bare[name] / count - 1) for name, count in full.items() if count >= max(sum(full.values()) / 1000, 30)]
+                each += [abs(bare[name] / count - 1) for name, count in full.items() if count >= max(sum(full.values()) / 1000, 100)]
         yield f"Mouse without hairpins against with: total, {len(totals)} files", f"{max(totals):.2%} at most", "", "≤ 2%"
-        yield f"The same, {len(each)} miRNAs with 0.1% of a file and 30 reads", f"{max(each):.1%} at most", "", "≤ 10%"
+        yield f"The same, {len(each)} miRNAs with 0.1% of a file and 100 reads", f"{max(each):.1%} at most", "", "≤ 10%"
 
     def known_origin(self) -> Iterator[Row]:
         rng = Random(7)

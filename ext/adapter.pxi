@@ -26,6 +26,11 @@ cdef enum:
 MAX_ADAPTER_LENGTH = LONGEST_ADAPTER
 MAX_ADAPTER_EDITS = MOST_EDITS
 
+cdef struct Word:  # a part of the adapter, and how near the read's end it is looked for
+    int start
+    int length
+    int within
+
 cdef struct Adapter:
     int length
     int edits  # the most that any match can have
@@ -34,6 +39,8 @@ cdef struct Adapter:
     uint8_t codes[LONGEST_ADAPTER]  # as in Planes, if there are no wildcards
     int16_t allowed[LONGEST_ADAPTER + 1]  # edits in a match of so many adapter bases; -1 if too few
     int shortest[MOST_EDITS + 1]  # the fewest adapter bases that allow so many edits
+    int word_count
+    Word words[128]  # 14 + 105 + 5 at the most edits
 
 cdef struct Match:
     int16_t start  # ABSENT if there is none
@@ -80,7 +87,44 @@ cdef int set_adapter(Adapter *adapter, str sequence, double error_rate, int over
     adapter.screenable = (
         set(sequence) <= set("ACGT") and adapter.edits <= SCREEN_EDITS and 3 * adapter.edits <= length // 2
     )
+    words = telltale_words(length, error_rate, min(overlap, length))
+    adapter.word_count = len(words)
+    for i in range(adapter.word_count):
+        adapter.words[i].start, adapter.words[i].length, adapter.words[i].within = words[i]
     return 0
+
+
+cdef list telltale_words(int length, double error_rate, int overlap):
+    """cutadapt aligns only a read that holds one of these: with e edits, one of e + 1 parts is whole.
+
+    Its windows leave no room for extra read bases, so it misses a rare partial match. So must we.
+    """
+    def parts(int size, int count, int within):
+        starts = [number * (size // count) + min(number, size % count) for number in range(count + 1)]
+        return [(starts[number], starts[number + 1] - starts[number], within) for number in range(count)]
+
+    words = parts(length, <int>(error_rate * length) + 1, LONGEST_READ)
+    for edits in range(<int>(error_rate * length) + 1):
+        sizes = [size for size in range(overlap, length + 1) if <int>(error_rate * <int>size) == edits]
+        if sizes and edits == 0:
+            words += [(0, size, size) for size in range(overlap, min(5, length + 1))]
+        if sizes:
+            words += parts(min(max(sizes[0], 0 if edits else 5), length), edits + 1, max(sizes))
+    return words
+
+
+cdef bint has_telltale_word(const Adapter *adapter, const uint8_t *read, int length) noexcept nogil:
+    cdef int number, at, matched
+    cdef Word word
+    for number in range(adapter.word_count):
+        word = adapter.words[number]
+        for at in range(length - word.length, max(length - word.within, 0) - 1, -1):
+            matched = 0
+            while matched < word.length and BASE_SET[read[at + matched]] & adapter.bases[word.start + matched]:
+                matched += 1
+            if matched == word.length:
+                return True
+    return False
 
 
 cdef inline void edit_masks(
@@ -263,6 +307,9 @@ cdef int align(
             table.score[lane],
             table.cost[lane],
         )
+        if table.covered[lane] < least(table.end[lane] - table.start[lane], size):
+            if not has_telltale_word(adapter, reads[lane], lengths[lane]):
+                matches[lane].start = ABSENT
     return 0
 
 

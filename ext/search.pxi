@@ -181,13 +181,13 @@ cdef class Index:
         return best
 
     def decoy_classes(self, list sequences):
-        """For each sequence, the class of the decoy that holds it, with at most a tail; or -1."""
+        """For each sequence, the class of the decoy that holds it, as it would a read; or -1."""
         cdef Planes key
         cdef int rank
         classes = []
         for sequence in sequences:
             key = key_of(sequence)
-            rank = MISMATCHED - 1
+            rank = NO_MATCH - 1
             classes.append(self.best_decoy(&key, key_length(&key), &rank))
         return classes
 
@@ -222,6 +222,9 @@ cdef class Matcher:
             rank = popcount(wrong & below(self.seed_length))
             return rank if offset >= SHIFT and length <= end and rank <= self.mismatches else NO_MATCH
         if offset > 2 * SHIFT or length > end + LONGER:
+            return NO_MATCH
+        # Far into unknown flanks at both ends, it is a piece of some longer RNA. Mouse miR-5099 has many.
+        if text.other & 1 and text.other >> (length - 1) & 1 and (offset == 0 or length > end + LONGEST_TAIL):
             return NO_MATCH
         wrong &= ~text.other
         if self.poly_a and length < end and not wrong >> (length - 1):

@@ -6,7 +6,7 @@
 #
 # A distinct UMI is kept as one number: the UMI in the high half, its reads in the low half.
 
-cdef double CROWDED = 2.0  # neighbours that a UMI has by chance, above which few go unexplained
+cdef double CROWDED = 0.15  # neighbours that a UMI has by chance, above which uneven bases upset the weights
 cdef double FULL = 0.999
 
 
@@ -93,7 +93,8 @@ cdef double estimate_molecules(
     count_outranked(order, standings, count, high, table, outranked)
 
     cdef double sources = before_collisions(count, space), molecules = 0
-    if neighbours * count / space > CROWDED:
+    cdef bint crowded = neighbours * count / space > CROWDED
+    if crowded:
         # Ignoring one position merges the errors at that position, and little else but chance.
         for i in range(count):
             explained += outranked[i]
@@ -108,7 +109,7 @@ cdef double estimate_molecules(
     cdef double filled = singles / molecules / neighbours
     if copies > 0 and filled < 0.5:
         rate = min(-log1p(-filled) * neighbours * molecules / copies, 0.3)
-        doubles = copies * rate * rate * (bases - 1) / (2 * bases) * (1 - filled) * (1 - filled)
+        doubles = copies * rate * rate * (bases - 1) / (2 * bases) * (1 - (1 + crowded) * filled)
         molecules = max(molecules - doubles, 1.0)
     return molecules
 

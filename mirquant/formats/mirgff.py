@@ -28,7 +28,7 @@ def write_mirgff(
             canonical = row["variant"] == "canonical"
             attributes = {
                 "Read": row["sequence"],
-                "UID": row["sequence"],
+                "UID": "",  # its code, MINTplates, is for non-commercial use only; mirtop takes an empty one
                 "Name": quote(row["mirna"], safe="*"),
                 "Parent": quote(hairpin, safe="*"),
                 "Variant": "NA" if canonical else row["variant"],

@@ -72,9 +72,14 @@ def molecules_of(groups: list[Group], tally: engine.Tally) -> list[int]:
         near = group.matures if group.matures[1:] else relatives[group.matures[0]]
         rivals = sorted({largest[mature] for mature in near}, key=_size, reverse=True)
         larger = [rival for rival in rivals if _size(rival) > _size(group)][:RIVALS]
-        shared = sum(tally.shared_molecules(group.number, rival.number) for rival in larger)
+        shared = sum(tally.shared_molecules(group.number, rival.number) / _intact(rival) for rival in larger)
         molecules.append(round(max(group.molecules - max(shared, 0), 0)))
     return molecules
+
+
+def _intact(group: Group) -> float:
+    """The share of reads whose UMI has no error of its own, and so can be recognised."""
+    return 1 - min(max(group.umis - group.molecules, 0) / max(group.umi_reads - group.molecules, 1), 0.5)
 
 
 def _size(group: Group) -> tuple[int, tuple[int, ...]]:

@@ -86,7 +86,11 @@ def _usual_gap(gaps: list[int]) -> int:
 
 def _learn(examples: list[Example], front: int, sample: list[bytes]) -> Layout | None:
     before = "".join(_consensus(read[at : at + 1] for read, _ in examples) for at in range(front))
-    before = before if len(examples) >= WEIGHT_CAP else RANDOM * front
+    mirnas = len({read[front : front + 12] for read, _ in examples})
+    if front <= engine.FLANKS[0] and RANDOM not in before and mirnas < 3:
+        before = ""  # the same few bases before the same miRNA are its own 5' isomiR
+    elif len(examples) < WEIGHT_CAP:
+        before = RANDOM * front
     known, novel = _known_adapter(examples), None
     if len(examples) >= 3 and (known is None or _median(known[1]) > END_SLACK):
         novel = _novel_adapter(examples)
@@ -172,7 +176,7 @@ def _guess(reads: list[bytes]) -> Layout | None:
     lengths = Counter(map(len, reads))
     ragged = bool(reads) and lengths[max(lengths)] < len(reads) / 2
     for adapter, count in firsts.most_common(1):
-        if count >= (0.3 if ragged or adapter == POLY_A else 0.05) * len(reads):
+        if count >= (0.3 if ragged or adapter == POLY_A else 0.1) * len(reads):
             return next(kit for kit in KITS.values() if kit.adapter == adapter)
     if reads and (ragged or max(lengths) <= LONGEST_TRIMMED) and _median(map(len, reads)) <= 2 * LONGEST_TRIMMED:
         return KITS["trimmed"]

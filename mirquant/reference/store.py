@@ -77,8 +77,11 @@ def user_folder() -> Path:
 
 
 def installed() -> list[Reference]:
-    manifests = [DATA / DEFAULT / "manifest.json", *sorted(user_folder().glob("*/manifest.json"))]
-    return [load(str(manifest.parent)) for manifest in manifests]
+    return list(map(load, _installed_names()))
+
+
+def _installed_names() -> list[str]:
+    return [DEFAULT, *sorted(manifest.parent.name for manifest in user_folder().glob("*/manifest.json"))]
 
 
 def load(name: str = DEFAULT) -> Reference:
@@ -87,7 +90,7 @@ def load(name: str = DEFAULT) -> Reference:
         manifest = folder / "manifest.json"
         if manifest.is_file():
             return _read(folder.absolute(), manifest.read_bytes())
-    names = listed(reference.name for reference in installed())
+    names = listed(_installed_names())
     raise UsageError(f"there is no reference {name!r}. Installed: {names}. `mirquant reference add` adds one.")
 
 

@@ -1,0 +1,40 @@
+from importlib import import_module
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks.common import DATA
+from mirquant._native import BACKENDS
+from mirquant.formats import reads
+from mirquant.quantify import counting
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIRQUANT_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"the public data is not at {DATA}; set MIRQUANT_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session", params=BACKENDS)
+def backend(request):
+    return import_module(f"mirquant._native.{request.param}")
+
+
+@pytest.fixture
+def tiny_pieces(monkeypatch):
+    """Puts the seams between pieces everywhere, and makes the table of inserts overflow."""
+    monkeypatch.setattr(reads, "PIECE_BYTES", 257)
+    monkeypatch.setattr(reads, "QUEUED_PIECE_BYTES", 1021)
+    monkeypatch.setattr(counting, "TABLE_ENTRIES", 1)
