@@ -8,7 +8,14 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 INLINE = "-DCYTHON_INLINE=inline __attribute__((always_inline))"
-FLAGS = ["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off", INLINE, *os.environ.get("MIRQUANT_CFLAGS", "").split()]
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-fno-wrapv",
+    "-ffp-contract=off",
+    INLINE,
+    *os.environ.get("MIRQUANT_CFLAGS", "").split(),
+]
 BACKENDS = {"cpu": [], "portable": []}
 if platform.machine().lower() in ("x86_64", "amd64"):
     BACKENDS["avx2"] = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]

@@ -21,7 +21,9 @@ def cutadapt(reads: Path, work: Path, options: Sequence[str]) -> list[bytes]:
 
 
 def our_inserts(reads: Path, work: Path, **settings: Any) -> list[bytes]:
-    study = quantify_study(reads, emptied(work / "ours"), exports=["trimmed"], species="hsa", report=False, **settings)
+    study = quantify_study(
+        reads, emptied(work / "ours"), exports=["trimmed"], species="hsa", report=False, **settings
+    )
     return gzip.decompress(next((study.folder / "trimmed").iterdir()).read_bytes()).splitlines()[1::4]
 
 

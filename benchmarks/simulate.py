@@ -98,7 +98,14 @@ def near_matures(rng: Random, count: int) -> Iterator[str]:
         yield "".join(bases)
 
 
-def pcr_umis(seed: int, molecules: int, length: int, copies: float, error_rate: float, shares: Iterable[float] = (1, 1, 1, 1)) -> list[str]:
+def pcr_umis(
+    seed: int,
+    molecules: int,
+    length: int,
+    copies: float,
+    error_rate: float,
+    shares: Iterable[float] = (1, 1, 1, 1),
+) -> list[str]:
     """The UMI of each read, after PCR and sequencing. Every molecule has at least one read."""
     rng = np.random.default_rng(seed)
     weights = np.array(list(shares), float)
@@ -110,7 +117,9 @@ def pcr_umis(seed: int, molecules: int, length: int, copies: float, error_rate: 
 
 
 def fastq(reads: Iterable[str]) -> bytes:
-    return "".join(f"@read{number}\n{read}\n+\n{'I' * len(read)}\n" for number, read in enumerate(reads)).encode()
+    return "".join(
+        f"@read{number}\n{read}\n+\n{'I' * len(read)}\n" for number, read in enumerate(reads)
+    ).encode()
 
 
 def write_distinct(path: Path, count: int, seed: int) -> None:

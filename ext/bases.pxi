@@ -4,7 +4,7 @@
 # Comparing two sequences is then two XORs, and one vector instruction packs 32 bases.
 
 cdef enum:
-    PADDING = 128  # readable bytes behind every text
+    PADDING = 192  # readable bytes behind every text
     KEY_BASES = 63  # an insert is matched by this many leading bases
 
 cdef struct Planes:

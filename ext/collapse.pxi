@@ -8,6 +8,7 @@ cdef enum:
     SLOT_BITS = ENTRY_BITS + 1
     MAP_TOGETHER = 1 << 14  # new inserts, so that the index is in the cache for most of them
     AHEAD = 3  # inserts between a prefetch and its use
+    NOT_A_FATE = -(1 << 30)
     UMI_BUFFER = 1 << 17
 
 cdef uint8_t FIRST_BYTES[128]  # 64 bytes from FIRST_BYTES + 64 - n mask the first n of a block
@@ -95,7 +96,8 @@ cdef class Counter:
         cdef uint64_t *lengths = self.tally.lengths
         with nogil:
             self.empty_table()
-            with self.tally.lock:
+            self.tally.acquire()
+            try:
                 totals.with_adapter += self.totals.with_adapter
                 for i in range(CYCLES):
                     totals.quality_sums[i] += self.totals.quality_sums[i]
@@ -103,6 +105,8 @@ cdef class Counter:
                 for i in range(LENGTHS):
                     lengths[TOO_SHORT_ROW * LENGTHS + i] += self.rejected[0][i]
                     lengths[TOO_LONG_ROW * LENGTHS + i] += self.rejected[1][i]
+            finally:
+                self.tally.release()
         memset(&self.totals, 0, sizeof(self.totals))
         memset(self.rejected, 0, sizeof(self.rejected))
 
@@ -208,12 +212,15 @@ cdef class Counter:
             self.fates[self.mapped] = self.fate_of(&self.entries[self.mapped].key, NULL)
         return 0
 
-    cdef inline int fate_of(self, const Planes *key, const uint8_t *penalties) except? -1 nogil:
+    cdef inline int fate_of(self, const Planes *key, const uint8_t *penalties) except NOT_A_FATE nogil:
         cdef int fate = self.matcher.search(key, penalties, &self.best)
         if fate < 0 or self.best.count == 1:
             return fate if fate < 0 else self.best.matures[0]
-        with self.tally.lock:
+        self.tally.acquire()
+        try:
             fate = self.tally.tie_group(self.best.matures, self.best.count)
+        finally:
+            self.tally.release()
         return fate
 
     cdef uint32_t weigh_mismatches(self, int i, uint32_t entry) except 0 nogil:
@@ -243,10 +250,13 @@ cdef class Counter:
         cdef size_t i
         self.map_new_entries()
         self.hand_over_umis()
-        with self.tally.lock:
+        self.tally.acquire()
+        try:
             for i in range(1, self.used + 1):
                 if self.entries[i].count:
                     self.tally.add(self.entries + i, self.fates[i])
+        finally:
+            self.tally.release()
         memset(self.slots, 0, sizeof(uint32_t) << SLOT_BITS)
         self.used = self.mapped = 0
         return 0
@@ -260,9 +270,12 @@ cdef class Counter:
             fate = self.fates[umis[i] >> 32]
             umis[count] = <uint64_t>fate << 32 | <uint32_t>umis[i]
             count += fate >= 0
-        with self.tally.lock:
+        self.tally.acquire()
+        try:
             for i in range(count):
                 self.tally.add_umi(umis[i] >> 32, <uint32_t>umis[i])
+        finally:
+            self.tally.release()
         self.umis.size = 0
         return 0
 

@@ -65,10 +65,15 @@ cdef inline const uint8_t *skip_bases(const uint8_t *p) noexcept nogil:
         p += 1
 
 
+cdef inline uint64_t newlines(const uint8_t *p) noexcept nogil:
+    """A bit for each newline in two blocks."""
+    return block_within(block_load(p), 10, 10) | block_within(block_load(p + BLOCK), 10, 10) << BLOCK
+
+
 cdef inline const uint8_t *line_end(const uint8_t *p) noexcept nogil:
     cdef uint64_t found
     while True:
-        found = block_within(block_load(p), 10, 10) | block_within(block_load(p + BLOCK), 10, 10) << BLOCK
+        found = newlines(p)
         if found:
             return p + lowest_bit(found)
         p += 2 * BLOCK
@@ -228,24 +233,28 @@ cdef inline bint all_valid(const uint8_t *bases, const uint8_t *qualities, int l
 cdef int parse_plain_fastq(Parser *parser, Record *records, int most) noexcept nogil:
     """Records of four clean lines, up to the first that is anything else. Returns how many.
 
-    Each search for a newline waits for the one before. So the qualities are only checked, not searched,
-    and the sequence too while the reads keep one length.
+    Each search for a newline would wait for the one before. So one look finds the ends of both the name
+    and the bases, and the qualities are only checked.
     """
     cdef const uint8_t *at = parser.at
     cdef const uint8_t *end = parser.end
     cdef const uint8_t *sequence
     cdef const uint8_t *quality
-    cdef int count = 0, streak = 0
-    cdef Py_ssize_t length = 0, found
+    cdef int count = 0, name_end
+    cdef uint64_t near, far
+    cdef Py_ssize_t length
     while count < most and at[0] == c'@':
         prefetch(at + 1024)
         prefetch(at + 1088)
         prefetch(at + 1152)
-        sequence = line_end(at) + 1
-        if streak < 8:
-            found = line_end(sequence) - sequence
-            streak = (streak + 1) * (found == length)
-            length = found
+        near, far = newlines(at), newlines(at + 2 * BLOCK)
+        if near:
+            name_end = lowest_bit(near)
+            sequence = at + name_end + 1
+            near = near >> name_end >> 1 | far << (2 * BLOCK - 1 - name_end)
+        else:
+            sequence = line_end(at) + 1
+        length = lowest_bit(near) if near else line_end(sequence) - sequence
         quality = sequence + length + 3
         if (
             quality + length >= end or length > LONGEST_READ or memcmp(quality - 3, b"\n+\n", 3)

@@ -4,6 +4,7 @@ cdef enum:
     ANCHOR_BASES = 19
     ANCHOR_REACH = 64 - ANCHOR_BASES  # an anchor starts within so many bases
     EXAMPLES = 8
+    GRADED = 10000  # reads whose qualities show the scale
 
 ANCHOR_LENGTH = ANCHOR_BASES
 
@@ -11,7 +12,7 @@ cdef struct Anchor:
     uint64_t key
     int next  # the next mature with the same first bases, or 0
     int length
-    int name_at, name_length
+    int species
 
 cdef struct Sampled:
     size_t at
@@ -27,15 +28,19 @@ cdef inline uint64_t anchor_key(const Planes *planes, int offset) noexcept nogil
 cdef class Anchors:
     """The first bases of known matures, from lines of `name`, tab, anything, tab, `sequence`."""
 
-    cdef bytes text
+    cdef list species
     cdef Anchor *anchors
     cdef int *slots
     cdef uint64_t *filter  # a bit per hash, which turns most offsets away without a cache miss
     cdef int bits, count
 
     def __cinit__(self, bytes table):
-        self.text = table + b"\n" * PADDING
-        cdef const uint8_t *text = self.text
+        cdef bytes padded = table + b"\n" * PADDING
+        cdef const uint8_t *text = padded
+        cdef const uint8_t *prefix = text + len(table)
+        cdef size_t prefix_length = 1
+        cdef int species = -1
+        self.species = []
         cdef const uint8_t *line = text
         cdef const uint8_t *last = text + len(table)
         cdef const uint8_t *end
@@ -59,9 +64,12 @@ cdef class Anchors:
                     self.filter[bit >> 6] |= <uint64_t>1 << (bit & 63)
                     slot = self.slot(key)
                     self.count += 1
-                    self.anchors[self.count] = Anchor(
-                        key, slot[0], <int>(end - sequence), <int>(line - text), <int>(skip_range(line, 32, 126) - line)
-                    )
+                    if memcmp(line, prefix, prefix_length):
+                        prefix, prefix_length = line, min(skip_range(line, c'0', c'z') + 1 - line, 16)
+                        species += 1
+                        with gil:
+                            self.species.append(prefix[: prefix_length - 1].decode("latin-1").lower())
+                    self.anchors[self.count] = Anchor(key, slot[0], <int>(end - sequence), species)
                     slot[0] = self.count
                 line = end + 1
 
@@ -83,12 +91,16 @@ cdef class Anchors:
         cdef uint64_t bit = self.hash(key)
         return self.slot(key)[0] if self.filter[bit >> 6] >> (bit & 63) & 1 else 0
 
-    def matures(self, int anchor):
-        """(name, length) of every mature that starts with an anchor."""
-        found = []
+    def anchor_of(self, bytes sequence):
+        """The anchor that a sequence starts with, or 0."""
+        cdef Planes planes = key_of(sequence)
+        return self.find(anchor_key(&planes, 0))
+
+    def lengths(self, int anchor):
+        """For each species with a mature that starts with an anchor, that mature's length."""
+        found = {}
         while 0 < anchor <= self.count:
-            start = self.anchors[anchor].name_at
-            found.append((self.text[start : start + self.anchors[anchor].name_length].decode(), self.anchors[anchor].length))
+            found[self.species[self.anchors[anchor].species]] = self.anchors[anchor].length
             anchor = self.anchors[anchor].next
         return found
 
@@ -149,7 +161,7 @@ cdef class Head:
         cdef uint8_t lowest = self.lowest_quality, highest = self.highest_quality
         vec_add(&self.text, record.sequence + start, read.length)
         vec_add(&self.reads, &read, sizeof(read))
-        for i in range(record.length if record.quality != NULL else 0):
+        for i in range(record.length if record.quality != NULL and self.reads.size <= GRADED * sizeof(read) else 0):
             lowest = min(lowest, record.quality[i])
             highest = max(highest, record.quality[i])
         self.lowest_quality, self.highest_quality = lowest, highest

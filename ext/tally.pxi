@@ -75,7 +75,7 @@ cdef int merge_entries(Pile *pile, Vec *spare) except -1 nogil:
 @cython.final
 cdef class Tally:
     cdef Index index
-    cdef cython.pymutex lock
+    cdef PyThread_type_lock lock  # unlike cython.pymutex, it never touches the GIL
     cdef Vec piles, members, spare
     cdef int *tie_slots  # open addressing over the groups of several matures; 0 is empty
     cdef size_t tie_capacity
@@ -89,6 +89,9 @@ cdef class Tally:
         if not 0 <= umi_length <= UMI_BASES:
             raise ValueError("the UMI is too long")
         self.index = index
+        self.lock = PyThread_allocate_lock()
+        if self.lock == NULL:
+            out_of_memory()
         self.umi_length = umi_length
         self.lengths = <uint64_t *>zeroed((DECOY_ROW + index.classes) * LENGTHS, sizeof(uint64_t))
         for mature in range(index.matures):
@@ -104,6 +107,14 @@ cdef class Tally:
         vec_free(&self.spare)
         free(self.tie_slots)
         free(self.lengths)
+        if self.lock != NULL:
+            PyThread_free_lock(self.lock)
+
+    cdef inline void acquire(self) noexcept nogil:
+        PyThread_acquire_lock(self.lock, WAIT_LOCK)
+
+    cdef inline void release(self) noexcept nogil:
+        PyThread_release_lock(self.lock)
 
     cdef inline int group_count(self) noexcept nogil:
         return <int>(self.piles.size // sizeof(Pile))

@@ -65,20 +65,24 @@ cdef class Trimmer:
     def __dealloc__(self):
         free(self.adapters)
 
-    cdef inline void cut_ends(self, Batch *batch, int i) noexcept nogil:
-        cdef const Record *record = batch.records + i
-        cdef int start = min(self.cut_front, record.length)
-        cdef int length = max(record.length - start - self.cut_back, 0)
-        cdef int front, back
+    cdef void cut_ends(self, Batch *batch) noexcept nogil:
+        cdef int i, start, front, back, cut_front = self.cut_front, cut_back = self.cut_back
+        cdef const Record *record
         cdef const uint8_t *quality
-        if (self.quality_front or self.quality_back) and record.quality != NULL:
-            quality = record.quality + start
-            front = low_quality_run(quality, length, 1, self.quality_base + self.quality_front)
-            back = low_quality_run(quality + length - 1, length, -1, self.quality_base + self.quality_back)
-            start += front
-            length = max(length - front - back, 0)
-        batch.starts[i] = record.sequence + start
-        batch.lengths[i] = length
+        for i in range(batch.size):
+            start = min(cut_front, batch.records[i].length)
+            batch.starts[i] = batch.records[i].sequence + start
+            batch.lengths[i] = max(batch.records[i].length - start - cut_back, 0)
+        for i in range(batch.size if self.quality_front or self.quality_back else 0):
+            record = batch.records + i
+            if record.quality != NULL:
+                quality = record.quality + (batch.starts[i] - record.sequence)
+                front = low_quality_run(quality, batch.lengths[i], 1, self.quality_base + self.quality_front)
+                back = low_quality_run(
+                    quality + batch.lengths[i] - 1, batch.lengths[i], -1, self.quality_base + self.quality_back
+                )
+                batch.starts[i] += front
+                batch.lengths[i] = max(batch.lengths[i] - front - back, 0)
 
     cdef inline int64_t umi_of(self, const Batch *batch, int i) noexcept nogil:
         """The UMI at two bits a base, or NO_UMI if the read does not hold all of it."""
@@ -107,13 +111,15 @@ cdef class Trimmer:
 
     cdef int trim(self, Batch *batch, Vec *spare) except -1 nogil:
         """Fill in each record's insert (start, length and key), adapter match and UMI."""
-        cdef int i, a, front, end
+        cdef int i, a, start, end, front = self.front, back = self.back
+        cdef bint fresh = front or not self.adapter_count
         cdef Match *match
         cdef Match *rival
-        for i in range(batch.size):
-            self.cut_ends(batch, i)
+        self.cut_ends(batch)
+        for i in range(batch.size if self.adapter_count else 0):
             batch.keys[i] = planes_of(batch.starts[i])
-            batch.matches[i] = Match(ABSENT, 0, 0, 0)
+        if not self.adapter_count:
+            memset(batch.matches, 0xFF, sizeof(batch.matches))  # all ABSENT
         for a in range(self.adapter_count):
             find_adapter(
                 self.adapters + a, batch.starts, batch.keys, batch.lengths, batch.size,
@@ -129,15 +135,15 @@ cdef class Trimmer:
                     match[0] = rival[0]
         for i in range(batch.size if self.umi_length else 0):
             batch.umis[i] = self.umi_of(batch, i)
+        # The random bases behind the insert are cut only where its end is in the read.
+        cdef int always = 0 if self.adapter_count else back
         for i in range(batch.size):
-            if self.adapter_count == 0:
-                end = batch.lengths[i] - self.back
-            else:
-                end = batch.matches[i].start - self.back if batch.matches[i].start >= 0 else batch.lengths[i]
-            front = min(self.front, batch.lengths[i])
-            batch.starts[i] += front
-            batch.lengths[i] = max(end - front, 0)
-            batch.keys[i] = as_key(planes_of(batch.starts[i]) if front else batch.keys[i], batch.lengths[i])
+            end = either(batch.matches[i].start < 0, batch.lengths[i] - always, batch.matches[i].start - back)
+            start = least(front, batch.lengths[i])
+            batch.starts[i] += start
+            batch.lengths[i] = max(end - start, 0)
+        for i in range(batch.size):
+            batch.keys[i] = as_key(planes_of(batch.starts[i]) if fresh else batch.keys[i], batch.lengths[i])
         return 0
 
     def inserts(self, list reads):

@@ -34,7 +34,9 @@ __all__ = [
 PathLike = str | os.PathLike[str]
 
 
-def quantify(reads: PathLike | Sequence[PathLike] = (), output: PathLike | None = None, **options: Any) -> "pa.Table":
+def quantify(
+    reads: PathLike | Sequence[PathLike] = (), output: PathLike | None = None, **options: Any
+) -> "pa.Table":
     """Count miRNAs, and return the table of `counts.arrow`. It takes the options of `quantify_study`.
 
     With no `output`, nothing is left on disk. If a sample fails this raises, after the others are written.
@@ -42,7 +44,9 @@ def quantify(reads: PathLike | Sequence[PathLike] = (), output: PathLike | None 
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="mirquant-") as scratch:
-        study = quantify_study(reads, scratch if output is None else output, report=output is not None, **options)
+        study = quantify_study(
+            reads, scratch if output is None else output, report=output is not None, **options
+        )
         if study.failed:
             raise InputError("\n".join(study.failed.values()))
         return study.table()
@@ -124,9 +128,15 @@ def download_reference(
 
 
 def benchmark(
-    reads: PathLike | None = None, *, species: str | None = None, jobs: int | None = None, observer: Observer | None = None
+    reads: PathLike | None = None,
+    *,
+    species: str | None = None,
+    jobs: int | None = None,
+    observer: Observer | None = None,
 ) -> "Comparison":
     """Time mirquant and the installed Bowtie and cutadapt on one file, by default the bundled sample."""
     from mirquant.workflows.benchmark import compare
 
-    return compare(None if reads is None else Path(reads), species, Workers(jobs).jobs, (observer or Observer()).say)
+    return compare(
+        None if reads is None else Path(reads), species, Workers(jobs).jobs, (observer or Observer()).say
+    )

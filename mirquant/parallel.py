@@ -131,7 +131,7 @@ class Workers:
 
         from distributed import KilledWorker, as_completed
 
-        numbers = {}
+        numbers: dict[str, int] = {}
         running = as_completed(loop=self._client.loop)
 
         def top_up() -> None:

@@ -21,11 +21,9 @@ from mirquant.quantify.layout import KITS, parse_layout
 from mirquant.workflows.peers import find_tool
 
 SEQUENCES = {mature.name: mature.sequence for mature in simulate.matures()}
-COMMON = [
-    f"hsa-{name}"
-    for name in "miR-21-5p let-7a-5p let-7f-5p miR-16-5p miR-122-5p miR-200c-3p miR-451a miR-23a-3p miR-92a-3p "
-    "miR-143-3p miR-10a-5p miR-26a-5p miR-191-5p miR-22-3p miR-148a-3p miR-199a-3p miR-486-5p miR-30d-5p".split()
-]
+COMMON = ["hsa-let-7a-5p", "hsa-let-7f-5p", "hsa-miR-451a"]
+COMMON += [f"hsa-miR-{name}-5p" for name in ("21", "16", "122", "10a", "26a", "191", "486", "30d")]
+COMMON += [f"hsa-miR-{name}-3p" for name in ("200c", "23a", "92a", "143", "22", "148a", "199a")]
 
 
 class Run(NamedTuple):
@@ -58,7 +56,9 @@ def refusal(*words, to="out"):
 
 
 def snapshot(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
+    }
 
 
 def summary(folder="out"):
@@ -97,7 +97,9 @@ def inserts(count=600, seed=0):
 def library(kit="truseq", count=600, seed=0, cycles=76, of=None):
     rng = Random(seed)
     layout = KITS.get(kit) or parse_layout(kit)
-    return simulate.fastq(simulate.sequenced(rng, insert, layout, cycles) for insert in of or inserts(count, seed))
+    return simulate.fastq(
+        simulate.sequenced(rng, insert, layout, cycles) for insert in of or inserts(count, seed)
+    )
 
 
 def write(path, data):
@@ -113,7 +115,12 @@ def bgzf(data, block=5000):
     for start in range(0, len(data), block):
         part = data[start : start + block]
         packed = zlib.compress(part, wbits=-15)
-        blocks.append(BGZF_END[:16] + struct.pack("<H", len(packed) + 25) + packed + struct.pack("<II", zlib.crc32(part), len(part)))
+        blocks.append(
+            BGZF_END[:16]
+            + struct.pack("<H", len(packed) + 25)
+            + packed
+            + struct.pack("<II", zlib.crc32(part), len(part))
+        )
     return b"".join([*blocks, BGZF_END])
 
 

@@ -49,7 +49,10 @@ def cluster(tmp_path_factory):
 
 
 def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(cluster):
-    files = [write(f"s{n}.fastq.gz", gzip.compress(library(kit, 2000, n), 1) * 100) for n, kit in enumerate(["truseq", "qiaseq"] * 4)]
+    files = [
+        write(f"s{n}.fastq.gz", gzip.compress(library(kit, 2000, n), 1) * 100)
+        for n, kit in enumerate(["truseq", "qiaseq"] * 4)
+    ]
     write("y.fa", ">y\n" + "ACGGT" * 20)
     options = [*files, "--decoy", "Y=y.fa", "--mirgff3"]
     doomed = cluster.worker()
@@ -75,7 +78,9 @@ def test_a_worker_that_cannot_see_a_file_says_so(cluster):
     cluster.worker()
     seen = write("seen.fastq", library())
     write("unseen.fastq", library())
-    run = mirquant("quantify", seen, "/proc/self/cwd/unseen.fastq", "-o", "out", "--scheduler", cluster.address)
+    run = mirquant(
+        "quantify", seen, "/proc/self/cwd/unseen.fastq", "-o", "out", "--scheduler", cluster.address
+    )
     assert run.code == 1
     assert "cannot see /proc/self/cwd/unseen.fastq" in run.err
     assert list(summary()["samples"]) == ["seen"]
@@ -86,7 +91,9 @@ def test_no_scheduler_is_a_clear_error(monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        assert f"no Dask cluster answers at {address}" in refusal(write("s.fastq", library()), "--scheduler", address)
+        assert f"no Dask cluster answers at {address}" in refusal(
+            write("s.fastq", library()), "--scheduler", address
+        )
 
 
 def test_local_work_opens_no_socket(monkeypatch):

@@ -52,16 +52,28 @@ def counted(monkeypatch):
 )
 def test_sheets_as_people_save_them(study, text):
     samples = quantify("--samplesheet", write("study/sheet.csv", text))
-    assert {name: (sample["reads"], sample["kit"]) for name, sample in samples.items()} == {"liver": (600, "truseq"), "lung": (300, "nextflex")}
+    assert {name: (sample["reads"], sample["kit"]) for name, sample in samples.items()} == {
+        "liver": (600, "truseq"),
+        "lung": (300, "nextflex"),
+    }
 
 
 def test_a_spreadsheet_with_kits_and_blanks(study):
     book = openpyxl.Workbook()
-    for row in [("Study 7",), (), ("Sample", "File", "Kit", "Blank"), (17, "reads/a.fastq.gz", "TruSeq", False), ("001", "reads/b.fastq.gz", None, True)]:
+    for row in [
+        ("Study 7",),
+        (),
+        ("Sample", "File", "Kit", "Blank"),
+        (17, "reads/a.fastq.gz", "TruSeq", False),
+        ("001", "reads/b.fastq.gz", None, True),
+    ]:
         book.active.append(row)
     book.save("study/sheet.xlsx")
     samples = quantify("--samplesheet", "study/sheet.xlsx")
-    assert {name: (one["layout_source"], one["blank"]) for name, one in samples.items()} == {"17": ("stated", False), "001": ("detected", True)}
+    assert {name: (one["layout_source"], one["blank"]) for name, one in samples.items()} == {
+        "17": ("stated", False),
+        "001": ("detected", True),
+    }
 
 
 @pytest.mark.parametrize(
@@ -85,23 +97,37 @@ def test_a_bad_sheet_names_the_place(study, text, cause):
 
 def test_a_folder_leaves_out_mates_indexes_and_undetermined():
     left = ["x_S1_L001_R2_001.fastq.gz", "x_S1_L001_I1_001.fastq.gz", "Undetermined_S0_L001_R1_001.fastq.gz"]
-    for name in [*left, "x_S1_L001_R1_001.fastq.gz", "x_S1_L002_R1_001.fastq.gz", "deeper/y.1.FQ", "notes.txt", ".hidden.fastq"]:
+    for name in [
+        *left,
+        "x_S1_L001_R1_001.fastq.gz",
+        "x_S1_L002_R1_001.fastq.gz",
+        "deeper/y.1.FQ",
+        "notes.txt",
+        ".hidden.fastq",
+    ]:
         write(f"run/{name}", library(count=100))
     for _ in range(2):  # the second run must not take the first one's exports for samples
         run = mirquant("quantify", "run", "-o", "run/out", "--trimmed-fastq")
-        assert {name: sample["reads"] for name, sample in summary("run/out")["samples"].items()} == {"x_S1": 200, "y.1": 100}
+        assert {name: sample["reads"] for name, sample in summary("run/out")["samples"].items()} == {
+            "x_S1": 200,
+            "y.1": 100,
+        }
     assert all(name in run.err for name in left)
     assert len(summary("run/out")["left_out"]) == 3
 
 
 def test_two_files_never_merge_by_name():
-    assert "would both be the sample 's'" in refusal(write("s.fastq", library()), write("s.fq.gz", library(seed=1)))
+    assert "would both be the sample 's'" in refusal(
+        write("s.fastq", library()), write("s.fq.gz", library(seed=1))
+    )
 
 
 def test_a_damaged_sample_costs_only_itself(study, counted):
     whole = Path(study[1]).read_bytes()
     write(study[1], whole[:-100])
-    run = mirquant("quantify", "--samplesheet", write("study/sheet.csv", SHEET + "gone,nowhere.fastq,\n"), "-o", "out")
+    run = mirquant(
+        "quantify", "--samplesheet", write("study/sheet.csv", SHEET + "gone,nowhere.fastq,\n"), "-o", "out"
+    )
     assert run.code == 1
     assert "lung was not counted: study/reads/b.fastq.gz, line" in run.err
     assert "nowhere.fastq: No such file" in run.err
@@ -117,13 +143,20 @@ def test_a_damaged_sample_costs_only_itself(study, counted):
 def test_blanks_are_columns_of_zeros_with_a_flag(study):
     write("study/reads/none.fastq.gz", gzip.compress(b""))
     write("study/reads/dimers.fastq", library(of=["", "AC"] * 50))
-    sheet = "sample,fastq_1,blank\na,reads/a.fastq.gz,\nnone,reads/none.fastq.gz,\nwater,reads/dimers.fastq,yes\ndirty,reads/c.fastq.gz,YES\n"
+    sheet = (
+        "sample,fastq_1,blank\na,reads/a.fastq.gz,\nnone,reads/none.fastq.gz,\n"
+        "water,reads/dimers.fastq,yes\ndirty,reads/c.fastq.gz,YES\n"
+    )
     samples = quantify("--samplesheet", write("study/sheet.csv", sheet))
     assert samples["none"]["qc"] == {"status": "fail", "reasons": ["no reads"]}
     assert samples["water"]["qc"] == {"status": "pass", "reasons": ["a blank with no miRNA reads"]}
     assert samples["dirty"]["qc"]["status"] == "fail"
     assert any("a blank" in reason for reason in samples["a"]["qc"]["reasons"])
-    assert {(row["count"], row["rpm"], row["zscore"]) for row in table().to_pylist() if row["sample"] in ("none", "water")} == {(0, None, None)}
+    assert {
+        (row["count"], row["rpm"], row["zscore"])
+        for row in table().to_pylist()
+        if row["sample"] in ("none", "water")
+    } == {(0, None, None)}
 
 
 def test_a_later_run_adds_its_samples(study):
@@ -161,13 +194,19 @@ def test_nothing_is_destroyed_without_overwrite(study):
 
 def test_a_moved_file_is_the_same_sample(study):
     quantify(study[0])
-    assert quantify(Path(study[0]).rename("a.fastq.gz"))["a"]["inputs"][0]["path"] == str(Path("a.fastq.gz").resolve())
+    assert quantify(Path(study[0]).rename("a.fastq.gz"))["a"]["inputs"][0]["path"] == str(
+        Path("a.fastq.gz").resolve()
+    )
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_keeps_its_finished_samples(stop, counted):
     files = [write(f"s{number}.fastq.gz", gzip.compress(library(count=2000), 1) * 150) for number in range(8)]
-    process = subprocess.Popen([*COMMAND, *files, "-o", "out", "-j", "1"], stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = subprocess.Popen(
+        [*COMMAND, *files, "-o", "out", "-j", "1"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     while len(list(Path("out/.mirquant/pending").glob("*/record.json"))) < 2:
         assert process.poll() is None
         time.sleep(0.002)
@@ -180,7 +219,9 @@ def test_a_killed_run_keeps_its_finished_samples(stop, counted):
     assert snapshot("out") == snapshot("undisturbed")
 
 
-@pytest.mark.parametrize("step", ["mirquant.formats.tsv.write_matrix", "mirquant.reports.quantify.write_page"])
+@pytest.mark.parametrize(
+    "step", ["mirquant.formats.tsv.write_matrix", "mirquant.reports.quantify.write_page"]
+)
 def test_a_full_disk_loses_nothing(study, counted, monkeypatch, step):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -217,7 +258,10 @@ def test_a_publication_that_is_cut_off_is_completed(study, monkeypatch, moves):
 
 
 def test_runs_into_one_folder_take_turns(study):
-    runs = [threading.Thread(target=subprocess.run, args=([*COMMAND, file, "-o", "out", "--quiet"],)) for file in study]
+    runs = [
+        threading.Thread(target=subprocess.run, args=([*COMMAND, file, "-o", "out", "--quiet"],))
+        for file in study
+    ]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, runs))
     assert sorted(summary()["samples"]) == ["a", "b", "c"]

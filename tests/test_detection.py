@@ -62,20 +62,35 @@ def test_a_blank_falls_back_on_known_adapters_and_then_on_its_cohort():
     assert quantify(blank, to="alone")["blank"]["adapter"] == simulate.TRUSEQ
     assert quantify(blank, write("s.fastq", library("nextflex")), to="both")["blank"]["kit"] == "nextflex"
     quantify(write("t.fastq", library(f"insert+{NOVEL}")), to="later")
-    assert quantify(write("water.fastq", library(f"insert+{NOVEL}", cycles=36, of=no_mirna())), to="later")["water"]["adapter"] == NOVEL[:19]
+    assert (
+        quantify(write("water.fastq", library(f"insert+{NOVEL}", cycles=36, of=no_mirna())), to="later")[
+            "water"
+        ]["adapter"]
+        == NOVEL[:19]
+    )
 
 
 def test_a_layout_that_cannot_be_told_says_what_to_pass():
     rng = Random(6)
     for start in ("", SEQUENCES["hsa-miR-21-5p"]):
-        file = write("s.fastq", simulate.fastq((start + simulate.random_bases(rng, 75))[:75] for _ in range(300)))
+        file = write(
+            "s.fastq", simulate.fastq((start + simulate.random_bases(rng, 75))[:75] for _ in range(300))
+        )
         assert all(part in refusal(file) for part in ("s.fastq", "cannot be told", "--kit", "--layout"))
     assert quantify(file, "--layout", "insert+53N")["s"]["fates"]["mirna"] == 300
 
 
 @pytest.mark.parametrize(
     ("real", "stated"),
-    [("nextflex", "truseq"), ("truseq", "nextflex"), ("qiaseq", "nebnext"), ("truseq", "trimmed"), ("trimmed", "truseq"), ("illumina-v1.5", "illumina-v1"), ("dplex", "smarter")],
+    [
+        ("nextflex", "truseq"),
+        ("truseq", "nextflex"),
+        ("qiaseq", "nebnext"),
+        ("truseq", "trimmed"),
+        ("trimmed", "truseq"),
+        ("illumina-v1.5", "illumina-v1"),
+        ("dplex", "smarter"),
+    ],
 )
 def test_a_kit_that_the_reads_contradict_is_refused(real, stated):
     file = write("s.fastq", library(real))
@@ -103,7 +118,11 @@ def test_layout_strings(text, kit):
     assert parse_layout(text) == KITS[kit]
 
 
-@given(st.lists(st.sampled_from(["insert", "+", "4N", "12UMI", "ACG", "TGGAATTC", "polyA", "N", " ", "9", "?"])).map("".join))
+@given(
+    st.lists(
+        st.sampled_from(["insert", "+", "4N", "12UMI", "ACG", "TGGAATTC", "polyA", "N", " ", "9", "?"])
+    ).map("".join)
+)
 def test_a_layout_string_is_refused_or_spells_back(text):
     try:
         layout = parse_layout(text)
@@ -111,16 +130,26 @@ def test_a_layout_string_is_refused_or_spells_back(text):
         return
     again = parse_layout(str(layout))
     assert isinstance(again, Layout)
-    assert (again.before, len(again.umi)) == (layout.before, len(layout.umi)) or again.adapters != layout.adapters
+    assert (again.before, len(again.umi)) == (
+        layout.before,
+        len(layout.umi),
+    ) or again.adapters != layout.adapters
 
 
 def test_kit_names_in_any_spelling():
-    assert [kit_name(name) for name in ("TruSeq", "D-Plex", "Illumina_v1.5", "Lexogen")] == ["truseq", "dplex", "illumina-v1.5", "truseq"]
+    assert [kit_name(name) for name in ("TruSeq", "D-Plex", "Illumina_v1.5", "Lexogen")] == [
+        "truseq",
+        "dplex",
+        "illumina-v1.5",
+        "truseq",
+    ]
 
 
 def own_mirnas(species, count=12):
     human = {sequence[:19] for sequence in SEQUENCES.values()}
-    return [mature.sequence for mature in simulate.matures(species) if mature.sequence[:19] not in human][:count]
+    return [mature.sequence for mature in simulate.matures(species) if mature.sequence[:19] not in human][
+        :count
+    ]
 
 
 def test_another_species_stops_the_run_and_names_the_option():
@@ -132,9 +161,16 @@ def test_another_species_stops_the_run_and_names_the_option():
 
 
 def test_spike_ins_and_a_few_reads_do_not_decide_the_species():
-    spikes = [mature.sequence for mature in simulate.matures("cel") if mature.name in ("cel-miR-39-3p", "cel-miR-54-3p", "cel-miR-238-3p")]
+    spikes = [
+        mature.sequence
+        for mature in simulate.matures("cel")
+        if mature.name in ("cel-miR-39-3p", "cel-miR-54-3p", "cel-miR-238-3p")
+    ]
     assert len(spikes) == 3
-    assert quantify(write("s.fastq", library(of=spikes * 500 + own_mirnas("gga") * 3)))["s"]["other_species"] is None
+    assert (
+        quantify(write("s.fastq", library(of=spikes * 500 + own_mirnas("gga") * 3)))["s"]["other_species"]
+        is None
+    )
 
 
 def test_real_files_show_their_kit_and_species(data):
@@ -142,7 +178,9 @@ def test_real_files_show_their_kit_and_species(data):
         file = data / "reads" / row["file"]
         if row["likely_species"] not in ("hsa", "unknown"):
             assert f"Pass --species {row['likely_species']}," in refusal(file)
-        (sample,) = quantify(file, "--species", row["likely_species"].replace("unknown", "mmu"), to=f"o{number}").values()
+        (sample,) = quantify(
+            file, "--species", row["likely_species"].replace("unknown", "mmu"), to=f"o{number}"
+        ).values()
         kit = row["file"].split("_")[0].removesuffix("150").replace("collapsed", "trimmed")
         assert sample["kit"] == (kit if kit in KITS else "custom"), row["file"]
 

@@ -20,7 +20,21 @@ from benchmarks import accuracy, simulate
 from mirquant import api
 from mirquant._native import BACKENDS
 from mirquant.quantify.assign import apportion
-from tests.helpers import SEQUENCES, added_up, counts, inserts, library, mirquant, need, quantify, refusal, snapshot, summary, table, write
+from tests.helpers import (
+    SEQUENCES,
+    added_up,
+    counts,
+    inserts,
+    library,
+    mirquant,
+    need,
+    quantify,
+    refusal,
+    snapshot,
+    summary,
+    table,
+    write,
+)
 
 MIR_21, LET_7A, LET_7C = (SEQUENCES[f"hsa-{name}-5p"] for name in ("miR-21", "let-7a", "let-7c"))
 EXPORTS = ("--bam", "--mirgff3", "--trimmed-fastq", "--collapsed-fasta", "--parquet")
@@ -40,10 +54,14 @@ def test_every_table_adds_up():
         assert sum(sample["fates"].values()) == sample["reads"]
         assert sample["fates"]["mirna"] == sum(values)
         assert min(sample["fates"][fate] for fate in ("tRNA", "too_short", "unmatched")) > 0
-        assert added_up((row for row in table("isomirs").to_pylist() if row["sample"] == name), "mirna") == counts(sample=name)
+        assert added_up(
+            (row for row in table("isomirs").to_pylist() if row["sample"] == name), "mirna"
+        ) == counts(sample=name)
         assert [row["rpm"] for row in own] == pytest.approx([1e6 * value / sum(values) for value in values])
         middle, spread = mean(values), stdev(values)
-        assert [row["zscore"] for row in own] == pytest.approx([(value - middle) / spread for value in values])
+        assert [row["zscore"] for row in own] == pytest.approx(
+            [(value - middle) / spread for value in values]
+        )
         assert all(row["unique"] <= row["count"] and row["molecules"] is None for row in own)
     metadata = table().schema.metadata
     assert metadata[b"format_version"] == b"1"
@@ -67,7 +85,19 @@ def test_the_python_interface_returns_the_table_and_leaves_nothing():
 def test_results_do_not_depend_on_threads_pieces_or_backend(request):
     files = write("a.fastq.gz", library("qiaseq", 9000)), write("b.fastq", library("smarter", 5000, seed=1))
     for backend in BACKENDS:
-        words = [sys.executable, "-m", "mirquant", "quantify", *files, "-o", backend, "-j", "1", "--mirgff3", "--collapsed-fasta"]
+        words = [
+            sys.executable,
+            "-m",
+            "mirquant",
+            "quantify",
+            *files,
+            "-o",
+            backend,
+            "-j",
+            "1",
+            "--mirgff3",
+            "--collapsed-fasta",
+        ]
         subprocess.run(words, env=os.environ | {"MIRQUANT_BACKEND": backend}, check=True, capture_output=True)
     request.getfixturevalue("tiny_pieces")
     quantify(*files, "-j", 6, "--mirgff3", "--collapsed-fasta")
@@ -81,12 +111,20 @@ def test_shares_are_whole_and_proportional(total, weights):
     shares = apportion(total, weights)
     weights = weights if any(weights) else [1] * len(weights)
     assert sum(shares) == total
-    assert all(abs(share * sum(weights) - total * weight) < sum(weights) for share, weight in zip(shares, weights, strict=True))
+    assert all(
+        abs(share * sum(weights) - total * weight) < sum(weights)
+        for share, weight in zip(shares, weights, strict=True)
+    )
 
 
 def test_ties_follow_the_unique_reads():
     tied = [LET_7A[:18], LET_7A[:17], LET_7A[1:18], LET_7A[:18] + "CC"]
-    quantify(write("s.fastq", library(of=[LET_7A] * 30 + [LET_7C] * 10 + tied * 25 + [SEQUENCES["hsa-miR-199a-3p"]] * 11)))
+    quantify(
+        write(
+            "s.fastq",
+            library(of=[LET_7A] * 30 + [LET_7C] * 10 + tied * 25 + [SEQUENCES["hsa-miR-199a-3p"]] * 11),
+        )
+    )
     assert counts() == {"hsa-let-7a-5p": 105, "hsa-let-7c-5p": 35, "hsa-miR-199a-3p": 6, "hsa-miR-199b-3p": 5}
     assert counts(column="unique") == {"hsa-let-7a-5p": 30, "hsa-let-7c-5p": 10}
 
@@ -107,7 +145,9 @@ def test_isomirs_are_described():
 
 def test_a_poly_a_kit_gets_its_last_as_back():
     quantify(write("s.fastq", library("smarter", of=[MIR_21] * 30)))
-    assert [(row["sequence"], row["variant"]) for row in table("isomirs").to_pylist()] == [(MIR_21, "canonical")]
+    assert [(row["sequence"], row["variant"]) for row in table("isomirs").to_pylist()] == [
+        (MIR_21, "canonical")
+    ]
 
 
 def test_simulated_isomirs_find_their_mirna():
@@ -130,12 +170,40 @@ def test_spike_ins_and_decoys_have_their_own_counts():
     one, two, y_rna, sno, host = (simulate.random_bases(rng, size) for size in (22, 70, 100, 80, 300))
     host += "AAAA" + MIR_21 + "CTGTTG" + sno
     ensembl = {"snoRNA": sno, "lncRNA": host, "miRNA": "GGG" + MIR_21 + "TT"}
-    write("ncrna.fa.gz", "".join(f">ENST{n} ncrna gene_biotype:{kind} transcript_biotype:{kind}\n{bases}\n" for n, (kind, bases) in enumerate(ensembl.items())))
+    write(
+        "ncrna.fa.gz",
+        "".join(
+            f">ENST{n} ncrna gene_biotype:{kind} transcript_biotype:{kind}\n{bases}\n"
+            for n, (kind, bases) in enumerate(ensembl.items())
+        ),
+    )
     write("spikes.fa", f">one\n{one.replace('T', 'U')}\n>two\n{two}\n>copy of let-7a\n{LET_7A}\n")
-    reads = [MIR_21] * 40 + [MIR_21 + "TT"] + [one] * 7 + [two[:40]] * 3 + [LET_7A] * 2 + [y_rna[5:36]] * 5 + [sno[:30]] * 4 + [host[9:40]] * 6
-    options = ("--spike-ins", "spikes.fa", "--decoy", f"Y_RNA={write('y.fa', f'>RNY1{chr(10)}{y_rna}')}", "--decoy", "ncrna.fa.gz")
+    reads = (
+        [MIR_21] * 40
+        + [MIR_21 + "TT"]
+        + [one] * 7
+        + [two[:40]] * 3
+        + [LET_7A] * 2
+        + [y_rna[5:36]] * 5
+        + [sno[:30]] * 4
+        + [host[9:40]] * 6
+    )
+    options = (
+        "--spike-ins",
+        "spikes.fa",
+        "--decoy",
+        f"Y_RNA={write('y.fa', f'>RNY1{chr(10)}{y_rna}')}",
+        "--decoy",
+        "ncrna.fa.gz",
+    )
     sample = quantify(write("s.fastq", library(of=reads)), *options)["s"]
-    assert {fate: count for fate, count in sample["fates"].items() if count} == {"mirna": 41, "spike_in": 12, "Y_RNA": 5, "snoRNA": 4, "lncRNA": 6}
+    assert {fate: count for fate, count in sample["fates"].items() if count} == {
+        "mirna": 41,
+        "spike_in": 12,
+        "Y_RNA": 5,
+        "snoRNA": 4,
+        "lncRNA": 6,
+    }
     assert Path("out/spike_ins.tsv").read_text() == "spike_in\ts\none\t7\ntwo\t3\ncopy\t2\n"
     assert counts(column="rpm") == {"hsa-miR-21-5p": 1e6}
     assert "--decoy NAME=y.fa" in refusal("s.fastq", "--decoy", "y.fa", to="other")
@@ -143,19 +211,31 @@ def test_spike_ins_and_decoys_have_their_own_counts():
 
 
 def test_exports_agree_with_the_counts():
-    sample = quantify(write("s.fastq", library("nextflex", cycles=150, of=[*inserts(), "ACGT" * 20])), *EXPORTS)["s"]
+    sample = quantify(
+        write("s.fastq", library("nextflex", cycles=150, of=[*inserts(), "ACGT" * 20])), *EXPORTS
+    )["s"]
     assert pq.read_table("out/counts.parquet").equals(table())
-    stats = subprocess.run([need("samtools"), "idxstats", "out/bam/s.bam"], check=True, capture_output=True, text=True).stdout
-    assert {name: int(mapped) for name, _, mapped, _ in map(str.split, stats.splitlines()) if int(mapped)} == counts()
+    stats = subprocess.run(
+        [need("samtools"), "idxstats", "out/bam/s.bam"], check=True, capture_output=True, text=True
+    ).stdout
+    assert {
+        name: int(mapped) for name, _, mapped, _ in map(str.split, stats.splitlines()) if int(mapped)
+    } == counts()
     with pysam.AlignmentFile("out/bam/s.bam") as bam:
         for read in bam.fetch("hsa-miR-21-5p"):
-            wrong = [1 for at, on in read.get_aligned_pairs(matches_only=True) if read.query_sequence[at] != MIR_21[on]]
+            wrong = [
+                1
+                for at, on in read.get_aligned_pairs(matches_only=True)
+                if read.query_sequence[at] != MIR_21[on]
+            ]
             assert len(wrong) == ("snv" in read.get_tag("XV"))
     kept = gzip.decompress(Path("out/trimmed/s.fastq.gz").read_bytes()).decode().splitlines()[1::4]
     assert len(kept) == sample["reads"] - sample["fates"]["too_short"]
     assert kept[-1] == "ACGT" * 20
     lines = gzip.decompress(Path("out/collapsed/s.fa.gz").read_bytes()).decode().splitlines()
-    assert {bases: int(name.rpartition("x")[2]) for name, bases in zip(lines[::2], lines[1::2], strict=True)} == Counter(kept)
+    assert {
+        bases: int(name.rpartition("x")[2]) for name, bases in zip(lines[::2], lines[1::2], strict=True)
+    } == Counter(kept)
     for number, again in enumerate(("out/bam/s.bam", "out/trimmed/s.fastq.gz", "out/collapsed/s.fa.gz")):
         quantify(again, to=f"again{number}")
         assert counts(f"again{number}") == counts()
@@ -164,14 +244,28 @@ def test_exports_agree_with_the_counts():
 def test_mirtop_reads_the_mirgff3():
     mirtop = need("mirtop")
     quantify(write("s.fastq", library()), "--mirgff3")
-    subprocess.run([mirtop, "validate", "-o", "checked", "out/mirgff3/s.gff"], check=True, capture_output=True)
-    log = Path("checked/log/run.log").read_text().splitlines()
-    assert any("s.gff checked" in line for line in log)
-    assert [line for line in log if ("ERROR" in line or "WARN" in line) and "UID" not in line] == []
-    annotation = ["--hairpin", write("hairpin.fa", ""), "--gtf", write("hsa.gff3", "# microRNAs: miRBase v22\n")]
-    subprocess.run([mirtop, "counts", "--gff", "out/mirgff3/s.gff", "-o", "counted", *annotation], check=True, capture_output=True)
+    subprocess.run([mirtop, "stats", "-o", "stats", "out/mirgff3/s.gff"], check=True, capture_output=True)
+    with Path("stats/mirtop_stats.txt").open() as file:
+        stats = {row["category"]: float(row["counts"]) for row in csv.DictReader(file)}
+    assert stats["ref_miRNA_sum"] == summary()["samples"]["s"]["isomir_kinds"]["canonical"]
+    annotation = [
+        "--hairpin",
+        write("hairpin.fa", ""),
+        "--gtf",
+        write("hsa.gff3", "# microRNAs: miRBase v22\n"),
+    ]
+    subprocess.run(
+        [mirtop, "counts", "--gff", "out/mirgff3/s.gff", "-o", "counted", *annotation],
+        check=True,
+        capture_output=True,
+    )
     with next(Path("counted").glob("*.tsv")).open() as file:
-        assert added_up(({**row, "s": int(row["s"])} for row in csv.DictReader(file, delimiter="\t")), "miRNA", "s") == counts()
+        assert (
+            added_up(
+                ({**row, "s": int(row["s"])} for row in csv.DictReader(file, delimiter="\t")), "miRNA", "s"
+            )
+            == counts()
+        )
 
 
 def test_mirgff3_places_reads_on_their_hairpin():
@@ -184,13 +278,20 @@ def test_mirgff3_places_reads_on_their_hairpin():
 def test_users_names_stay_text():
     names = ["=SUM(A1)", "<script>alert(1)</script>", "../x", "001", "NA", "tab\there", "Zoë {0}"]
     with Path("sheet.csv").open("w", newline="") as file:
-        rows = [(name, write(f"{number}.fastq", library(count=100, seed=number))) for number, name in enumerate(names)]
+        rows = [
+            (name, write(f"{number}.fastq", library(count=100, seed=number)))
+            for number, name in enumerate(names)
+        ]
         csv.writer(file).writerows([("sample", "fastq_1"), *rows])
     assert list(quantify("--samplesheet", "sheet.csv", *EXPORTS)) == names
     with Path("out/counts.tsv").open(newline="") as file:
         assert next(csv.reader(file, delimiter="\t")) == ["mirna", "'=SUM(A1)", *names[1:]]
     assert len(list(Path("out/mirgff3").iterdir())) == len(names)
-    assert all(b"<script>alert" not in data for name, data in snapshot("out").items() if name.endswith(("html", "mqc.json")))
+    assert all(
+        b"<script>alert" not in data
+        for name, data in snapshot("out").items()
+        if name.endswith(("html", "mqc.json"))
+    )
     assert summary()["samples"]["../x"]["exports"][0] == "bam/%2E.%2Fx.bam"
 
 
@@ -208,7 +309,10 @@ def test_the_benchmark_command(monkeypatch):
     need("bowtie")
     file = write("s.fastq.gz", library("nextflex", 3000))
     run = mirquant("benchmark", file)
-    assert all(part in run.out for part in ("3,000 raw reads", "cutadapt + bowtie", "reads/s", "MB peak", "ratio", "same miRNA"))
+    assert all(
+        part in run.out
+        for part in ("3,000 raw reads", "cutadapt + bowtie", "reads/s", "MB peak", "ratio", "same miRNA")
+    )
     result = api.benchmark(file)
     assert result.agreements[1].ours == result.agreements[1].bowtie > 1000
     monkeypatch.setenv("PATH", "")

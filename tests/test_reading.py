@@ -38,13 +38,17 @@ FORMS = {
     "bom": b"\xef\xbb\xbf" + CLEAN,
     "no last newline": CLEAN[:-1],
     "blank lines": b"\n" + CLEAN.replace(b"\n@", b"\n\n@") + b"\n\n \n",
-    "lower case and U": joined([name, bases.lower().replace(b"t", b"u"), b"+", quality] for name, bases, _, quality in READS),
+    "lower case and U": joined(
+        [name, bases.lower().replace(b"t", b"u"), b"+", quality] for name, bases, _, quality in READS
+    ),
     "named plus": joined([name, bases, b"+" + name[1:], quality] for name, bases, _, quality in READS),
     "no names": joined([b"@", *rest] for _, *rest in READS),
     "wrapped": joined([name, wrapped(bases), b"+", wrapped(b"@+" * 38, 13)] for name, bases, _, _ in READS),
     "phred64": joined([name, bases, b"+", b"h" * len(bases)] for name, bases, _, _ in READS),
     "fasta": joined([b">" + name[1:], bases] for name, bases, _, _ in READS),
-    "wrapped fasta": joined([b">run_%d" % number, wrapped(read[1])] for number, read in enumerate(READS)).replace(b"\n", b"\r\n"),
+    "wrapped fasta": joined(
+        [b">run_%d" % number, wrapped(read[1])] for number, read in enumerate(READS)
+    ).replace(b"\n", b"\r\n"),
 }
 
 
@@ -67,7 +71,11 @@ def test_every_form_counts_as_a_clean_file(form, jobs, expected, tiny_pieces):
 
 @pytest.mark.parametrize("form", ["gzip", "bgzf", "crlf", "xz"])
 def test_standard_input(form, expected):
-    done = subprocess.run([sys.executable, "-m", "mirquant", "quantify", "-", "-o", "out"], input=FORMS[form], capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "mirquant", "quantify", "-", "-o", "out"],
+        input=FORMS[form],
+        capture_output=True,
+    )
     assert (done.returncode, done.stdout) == (0, b"")
     assert table("isomirs").drop_columns("sample").equals(expected.drop_columns("sample"))
 
@@ -79,10 +87,21 @@ def test_named_pipes_in_a_cohort():
     assert [sample["reads"] for sample in quantify("a.fastq", "b.fastq").values()] == [len(READS)] * 2
 
 
-@pytest.mark.parametrize("name", ["seq_{n}_x{count}", "seq{n}_{count}", "{n}-{count}", "u{n};size={count};", "seq_{n}_x{count} rnatype:mirna"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "seq_{n}_x{count}",
+        "seq{n}_{count}",
+        "{n}-{count}",
+        "u{n};size={count};",
+        "seq_{n}_x{count} rnatype:mirna",
+    ],
+)
 def test_collapsed_fasta(name, expected):
     distinct = Counter(insert for insert in inserts() if insert).most_common()
-    text = "".join(f">{name.format(n=n, count=count)}\n{insert}\n" for n, (insert, count) in enumerate(distinct, 1))
+    text = "".join(
+        f">{name.format(n=n, count=count)}\n{insert}\n" for n, (insert, count) in enumerate(distinct, 1)
+    )
     assert quantify(write("s.fa", text))["s"]["collapsed"]
     assert table("isomirs").equals(expected)
 
@@ -95,7 +114,9 @@ def test_the_option_settles_what_fasta_names_mean():
 
 def test_high_qualities_are_not_taken_for_phred64():
     for letter in (b"I", b"S", b"~"):
-        file = write("s.fastq", joined([name, bases, b"+", letter * len(bases)] for name, bases, _, _ in READS))
+        file = write(
+            "s.fastq", joined([name, bases, b"+", letter * len(bases)] for name, bases, _, _ in READS)
+        )
         assert quantify(file, "--overwrite")["s"]["quality_by_cycle"] == [letter[0] - 33] * 76
 
 
@@ -147,7 +168,9 @@ def spoiled(record, line, text):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_malformed_record_is_named_with_its_true_line(text, line, cause, pack, jobs, tiny_pieces, monkeypatch):
+def test_a_malformed_record_is_named_with_its_true_line(
+    text, line, cause, pack, jobs, tiny_pieces, monkeypatch
+):
     monkeypatch.setattr("mirquant.quantify.survey.HEAD_READS", 100)
     message = refusal(write("bad.fastq", pack(text)), "-j", jobs)
     assert f"bad.fastq, line {line:,}: " in message
@@ -191,10 +214,17 @@ def plain_parser(text):
     lines = text.split(b"\n")[:-1]
     groups = [lines[at : at + 4] for at in range(0, len(lines), 4)]
     good = len(lines) % 4 == 0 and all(
-        name[:1] == b"@" and plus == b"+" and len(bases) == len(quality) and re.fullmatch(rb"[A-Za-z.]*\n[!-~]*", bases + b"\n" + quality)
+        name[:1] == b"@"
+        and plus == b"+"
+        and len(bases) == len(quality)
+        and re.fullmatch(rb"[A-Za-z.]*\n[!-~]*", bases + b"\n" + quality)
         for name, bases, plus, quality in groups
     )
-    return [re.sub(rb"[^ACGT]", b"N", bases.upper().replace(b"U", b"T")) for _, bases, _, _ in groups] if good else None
+    return (
+        [re.sub(rb"[^ACGT]", b"N", bases.upper().replace(b"U", b"T")) for _, bases, _, _ in groups]
+        if good
+        else None
+    )
 
 
 @settings(max_examples=400)
@@ -217,7 +247,16 @@ def test_the_parser_agrees_with_a_plain_one(backend, reads, edits):
 
 
 def test_the_public_fastq_files(data):
-    lines = {"diff_ids": 11, "double_qual": 13, "double_seq": 15, "long_qual": 16, "no_qual": 4, "short_qual": 12, "spaces": 2, "tabs": 2}
+    lines = {
+        "diff_ids": 11,
+        "double_qual": 13,
+        "double_seq": 15,
+        "long_qual": 16,
+        "no_qual": 4,
+        "short_qual": 12,
+        "spaces": 2,
+        "tabs": 2,
+    }
     files = sorted((data / "format/fastq_obf").iterdir())
     assert len(files) > 60
     for number, file in enumerate(files):

@@ -8,8 +8,13 @@ from mirquant.reference import store
 from tests.helpers import SEQUENCES, counts, library, mirquant, quantify, refusal, summary, table, write
 
 MIR_21, MIR_16 = SEQUENCES["hsa-miR-21-5p"], SEQUENCES["hsa-miR-16-5p"]
-MATURES = f">hsa-miR-21-5p MIMAT0000076 Homo sapiens miR-21-5p\n{MIR_21}C\n>hsa-miR-16-5p MIMAT0000069 Homo sapiens miR-16-5p\n{MIR_16}\n"
-HAIRPINS = f">hsa-mir-21 MI0000077\nTGTCGGG{MIR_21}\nCTGTTGAATC\n>hsa-mir-16-1 MI0000070\nGTGCCT{MIR_16}TTAAGATTC\n"
+MATURES = (
+    f">hsa-miR-21-5p MIMAT0000076 Homo sapiens miR-21-5p\n{MIR_21}C\n>hsa-miR-16-5p MIMAT0000069 Homo "
+    f"sapiens miR-16-5p\n{MIR_16}\n"
+)
+HAIRPINS = (
+    f">hsa-mir-21 MI0000077\nTGTCGGG{MIR_21}\nCTGTTGAATC\n>hsa-mir-16-1 MI0000070\nGTGCCT{MIR_16}TTAAGATTC\n"
+)
 
 
 def as_rna(fasta):
@@ -17,9 +22,17 @@ def as_rna(fasta):
 
 
 def test_an_added_reference_is_listed_used_and_never_mixed():
-    files = "--matures", write("m.fa.gz", as_rna(MATURES)), "--hairpins", write("h.fa", HAIRPINS.lower().replace("\n", "\r\n"))
+    files = (
+        "--matures",
+        write("m.fa.gz", as_rna(MATURES)),
+        "--hairpins",
+        write("h.fa", HAIRPINS.lower().replace("\n", "\r\n")),
+    )
     assert mirquant("reference", "add", "mine", *files, "--release", "miRBase 99").code == 0
-    assert [line.split("\t")[:3] for line in mirquant("reference", "list").out.splitlines()[1:]] == [["mirbase-22", "miRBase 22", "271"], ["mine", "miRBase 99", "1"]]
+    assert [line.split("\t")[:3] for line in mirquant("reference", "list").out.splitlines()[1:]] == [
+        ["mirbase-22", "miRBase 22", "271"],
+        ["mine", "miRBase 99", "1"],
+    ]
     assert "hsa\tHomo sapiens\t2\t2" in mirquant("reference", "show", "mine").out
     reads = write("s.fastq", library(of=[MIR_21] * 30 + [MIR_16 + "TTC"] * 5))
     quantify(reads, "--reference", "mine")
@@ -32,9 +45,15 @@ def test_an_added_reference_is_listed_used_and_never_mixed():
 
 def test_mirgenedb_names_find_their_precursors():
     write("m.fa", f">Hsa-Mir-21_5p\n{MIR_21}\n>Hsa-Mir-15-P2a-v1_5p*\n{MIR_16}\n")
-    write("h.fa", f">Hsa-Mir-21_pri\nGGG{MIR_21}CTG\n>Hsa-Mir-15-P2a_pre\n{MIR_16}TTA\n>Hsa-Mir-15-P2b_pre\n{MIR_16}TAG\n")
+    write(
+        "h.fa",
+        f">Hsa-Mir-21_pri\nGGG{MIR_21}CTG\n>Hsa-Mir-15-P2a_pre\n{MIR_16}TTA\n>Hsa-Mir-15-P2b_pre\n{MIR_16}TAG\n",
+    )
     assert mirquant("reference", "add", "db", "--matures", "m.fa", "--hairpins", "h.fa").code == 0
-    assert [row[1] for row in store.load("db").rows("loci", "hsa")] == [b"Hsa-Mir-21_pri", b"Hsa-Mir-15-P2a_pre"]
+    assert [row[1] for row in store.load("db").rows("loci", "hsa")] == [
+        b"Hsa-Mir-21_pri",
+        b"Hsa-Mir-15-P2a_pre",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +78,10 @@ def test_a_damaged_reference_is_refused():
     folder, reads = store.user_folder() / "edited", write("s.fastq", library())
     write(folder / "matures.tsv", (folder / "matures.tsv").read_text().replace("TAGC", "TAGG"))
     assert "do not match its checksum" in refusal(reads, "--reference", "edited")
-    write(folder / "manifest.json", (folder / "manifest.json").read_text().replace('version": 1', 'version": 99'))
+    write(
+        folder / "manifest.json",
+        (folder / "manifest.json").read_text().replace('version": 1', 'version": 99'),
+    )
     assert "newer mirquant" in refusal(reads, "--reference", "edited")
     assert "there is no reference 'other'" in refusal(reads, "--reference", "other")
 
@@ -102,7 +124,12 @@ def test_a_release_is_downloaded(mirror, mood):
 
 @pytest.mark.parametrize(
     ("mood", "release", "cause"),
-    [("cut", "23.1", "transfer was cut"), ("cut-unframed", "23.1", "transfer was cut"), ("html", "23.1", "web page"), ("good", "99", "404")],
+    [
+        ("cut", "23.1", "transfer was cut"),
+        ("cut-unframed", "23.1", "transfer was cut"),
+        ("html", "23.1", "web page"),
+        ("good", "99", "404"),
+    ],
 )
 def test_a_failed_download_installs_nothing(mirror, mood, release, cause):
     run = mirquant("reference", "download", release, "--url", f"{mirror}/{mood}/{{release}}")
@@ -113,9 +140,15 @@ def test_a_failed_download_installs_nothing(mirror, mood, release, cause):
 
 
 def test_embedded_loci_are_those_of_mirbases_own_annotation(data):
-    features = [dict(field.split("=") for field in line.split("\t")[8].split(";")) for line in (data / "embeddable/optimir_hsa_miRBase_v22.gff3").read_text().splitlines() if line[0] != "#"]
+    features = [
+        dict(field.split("=") for field in line.split("\t")[8].split(";"))
+        for line in (data / "embeddable/optimir_hsa_miRBase_v22.gff3").read_text().splitlines()
+        if line[0] != "#"
+    ]
     names = {feature["ID"]: feature["Name"] for feature in features}
-    official = {(feature["Name"], names[feature["Derives_from"]]) for feature in features if "Derives_from" in feature}
+    official = {
+        (feature["Name"], names[feature["Derives_from"]]) for feature in features if "Derives_from" in feature
+    }
     ours = {(row[0].decode(), row[1].decode()) for row in store.load().rows("loci", "hsa")}
     assert len(ours ^ official) <= 0.01 * len(official)
 
@@ -131,4 +164,6 @@ def test_embedded_loci_are_those_of_mirbases_own_annotation(data):
 def test_real_releases(data, matures, hairpins):
     run = mirquant("reference", "add", "real", "--matures", data / matures, "--hairpins", data / hairpins)
     assert run.code == 0, run.err
-    assert quantify("--example", "--reference", "real")["example"]["fates"]["mirna"] == pytest.approx(84_601, rel=0.02)
+    assert quantify("--example", "--reference", "real")["example"]["fates"]["mirna"] == pytest.approx(
+        84_601, rel=0.02
+    )

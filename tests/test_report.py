@@ -10,11 +10,23 @@ from mirquant.reports.charts import principal_components
 from tests.browser import rendered
 from tests.helpers import COMMON, SEQUENCES, library, need, quantify, write
 
-PLOTS = ["Read fates", "Insert lengths", "Quality by cycle", "RNA classes", "Top miRNAs", "Saturation", "isomiR types", "Haemolysis"]
+PLOTS = [
+    "Read fates",
+    "Insert lengths",
+    "Quality by cycle",
+    "RNA classes",
+    "Top miRNAs",
+    "Saturation",
+    "isomiR types",
+    "Haemolysis",
+]
 
 
 def collapsed(abundances):
-    return "".join(f">seq_{n}_x{int(count) + 1}\n{SEQUENCES[name]}\n" for n, (name, count) in enumerate(abundances.items()))
+    return "".join(
+        f">seq_{n}_x{int(count) + 1}\n{SEQUENCES[name]}\n"
+        for n, (name, count) in enumerate(abundances.items())
+    )
 
 
 def test_one_sample_is_drawn_offline():
@@ -29,15 +41,22 @@ def test_one_sample_is_drawn_offline():
 def test_five_hundred_samples_with_an_outlier_a_blank_and_hostile_names():
     rng = Random(1)
     usual = {name: 10 ** rng.uniform(2.5, 5) for name in COMMON}
+    write("odd.fa", collapsed({name: 3e7 / count for name, count in usual.items()}))
     rows = ["sample,fastq_1,blank"]
     for number in range(497):
-        file = write(f"s{number}.fa", collapsed({name: count * rng.uniform(0.7, 1.4) for name, count in usual.items()}))
+        file = write(
+            f"s{number}.fa", collapsed({name: count * rng.uniform(0.7, 1.4) for name, count in usual.items()})
+        )
         rows.append(f"s{number},{file},")
-    rows.append(f"<img src=x onerror=console.log(1)>,{write('odd.fa', collapsed({name: 3e7 / count for name, count in usual.items()}))},")
+    rows.append("<img src=x onerror=console.log(1)>,odd.fa,")
     rows.append(f"</script>kit,{write('kit.fastq', library('qiaseq'))},")
     rows.append(f"water,{write('water.fa', collapsed({'hsa-miR-451a': 3, 'hsa-miR-16-5p': 1}))},yes")
     samples = quantify("--samplesheet", write("sheet.csv", "\n".join(rows)))
-    outliers = [name for name, sample in samples.items() if any("outlier" in reason for reason in sample["qc"]["reasons"])]
+    outliers = [
+        name
+        for name, sample in samples.items()
+        if any("outlier" in reason for reason in sample["qc"]["reasons"])
+    ]
     assert outliers == ["<img src=x onerror=console.log(1)>"]
     sections = rendered("out/report.html")
     assert sections["Samples"].count("<tr>") == 501
@@ -46,7 +65,7 @@ def test_five_hundred_samples_with_an_outlier_a_blank_and_hostile_names():
     assert "outlier" in sections["PCA"]
     assert "mixes kits" in sections["Kits"]
     assert "hsa-miR-451a" in sections["Blanks"]
-    assert not any("<img" in body.replace("data-unformatted=\"<img", "") for body in sections.values())
+    assert not any("<img" in body.replace('data-unformatted="<img', "") for body in sections.values())
 
 
 def test_a_run_of_blanks_still_has_a_report():
@@ -62,7 +81,10 @@ def test_qc_names_what_is_wrong():
     assert samples["good"]["qc"] == {"status": "pass", "reasons": []}
     assert samples["red"]["qc"]["status"] == "warn"
     assert "haemolysis" in samples["red"]["qc"]["reasons"][0]
-    assert all(part in "; ".join(samples["dimers"]["qc"]["reasons"]) for part in ("adapter dimers", "mean quality", "of the reads are miRNA"))
+    assert all(
+        part in "; ".join(samples["dimers"]["qc"]["reasons"])
+        for part in ("adapter dimers", "mean quality", "of the reads are miRNA")
+    )
 
 
 def test_principal_components_follow_the_covariance():
@@ -76,8 +98,12 @@ def test_principal_components_follow_the_covariance():
 def test_multiqc_shows_our_files():
     multiqc = need("multiqc")
     samples = quantify(write("a.fastq", library()), write("b.fastq", library("nebnext", seed=1)))
-    subprocess.run([multiqc, "--strict", "--no-version-check", "--no-ai", "-q", "-o", "mqc", "out"], check=True)
+    subprocess.run(
+        [multiqc, "--strict", "--no-version-check", "--no-ai", "-q", "-o", "mqc", "out"], check=True
+    )
     found = json.loads(Path("mqc/multiqc_data/multiqc_data.json").read_text())
     assert {"mirquant_fates_plot", "mirquant_lengths_plot"} <= set(found["report_plot_data"])
     (stats,) = found["report_general_stats_data"].values()
-    assert {name: row["mirna_reads"] for name, row in stats.items()} == {name: one["fates"]["mirna"] for name, one in samples.items()}
+    assert {name: row["mirna_reads"] for name, row in stats.items()} == {
+        name: one["fates"]["mirna"] for name, one in samples.items()
+    }

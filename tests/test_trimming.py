@@ -18,13 +18,17 @@ ADAPTERS = list(dict.fromkeys(kit.adapter for kit in KITS.values() if kit.adapte
 
 def assert_cuts_as_cutadapt(backend, reads, adapter, error_rate=0.1, overlap=3):
     oracle = BackAdapter(adapter, max_errors=error_rate, min_overlap=overlap)
-    found = backend.Trimmer([adapter], error_rate=error_rate, overlap=overlap).inserts([read.encode() for read in reads])
+    found = backend.Trimmer([adapter], error_rate=error_rate, overlap=overlap).inserts(
+        [read.encode() for read in reads]
+    )
     for read, (insert, trimmed) in zip(reads, found, strict=True):
         match = oracle.match_to(read)
         assert (len(insert), trimmed) == (match.rstart if match else len(read), bool(match)), read
 
 
-@pytest.mark.parametrize("adapter", [*ADAPTERS, "NNNNTGGAATTCTCGGRY", "ACACACACACAC", "AGATCGGAAGAGCACACGTCTGAACTCCAGTCA"])
+@pytest.mark.parametrize(
+    "adapter", [*ADAPTERS, "NNNNTGGAATTCTCGGRY", "ACACACACACAC", "AGATCGGAAGAGCACACGTCTGAACTCCAGTCA"]
+)
 def test_hard_reads_are_cut_where_cutadapt_cuts(backend, adapter):
     assert_cuts_as_cutadapt(backend, list(simulate.hard_reads(Random(1), adapter, 6000)), adapter)
 
@@ -37,7 +41,9 @@ def test_hard_reads_are_cut_where_cutadapt_cuts(backend, adapter):
     seed=st.integers(),
 )
 def test_any_adapter_and_options(backend, adapter, error_rate, overlap, seed):
-    assert_cuts_as_cutadapt(backend, list(simulate.hard_reads(Random(seed), adapter, 150)), adapter, error_rate, overlap)
+    assert_cuts_as_cutadapt(
+        backend, list(simulate.hard_reads(Random(seed), adapter, 150)), adapter, error_rate, overlap
+    )
 
 
 def test_a_match_that_cutadapts_word_filter_misses_is_missed(backend):
@@ -67,7 +73,9 @@ def test_options_mean_what_they_mean_in_cutadapt(options):
     words = options.format(simulate.TRUSEQ).split()
     quantify(file, *words, "--trimmed-fastq")
     assert len(oracles.cutadapt(file, Path(), words)) > 500
-    assert gzip.decompress(Path("out/trimmed/hard.fastq.gz").read_bytes()) == Path("cutadapt.fastq").read_bytes()
+    assert (
+        gzip.decompress(Path("out/trimmed/hard.fastq.gz").read_bytes()) == Path("cutadapt.fastq").read_bytes()
+    )
 
 
 def test_real_files_are_cut_where_cutadapt_cuts(data, tmp_path):
@@ -81,10 +89,21 @@ def test_cutadapts_own_cases(data):
     ran = 0
     for line in (folder / "CASES.tsv").read_text().splitlines()[1:]:
         options, source, expected = line.split("\t")
-        if "--" in options.replace("--quality-base", "") or source.endswith(("empty.fastq", "lengths.fa", "lowqual.fastq")):
+        if "--" in options.replace("--quality-base", "") or source.endswith(
+            ("empty.fastq", "lengths.fa", "lowqual.fastq")
+        ):
             continue  # options that we lack; and no reads, or digits for bases, which are errors here
         ran += 1
-        quantify(folder / source, "--layout", "insert", "-m", "0", *shlex.split(options), "--trimmed-fastq", to=f"o{ran}")
+        quantify(
+            folder / source,
+            "--layout",
+            "insert",
+            "-m",
+            "0",
+            *shlex.split(options),
+            "--trimmed-fastq",
+            to=f"o{ran}",
+        )
         ours = records(gzip.decompress(next(Path(f"o{ran}/trimmed").iterdir()).read_bytes()))
         lines = (folder / expected).read_bytes().splitlines()
         theirs = lines[1::4] if lines[0].startswith(b"@") else lines[1::2]

@@ -26,11 +26,22 @@ def test_a_layout_string_can_split_a_umi():
     assert counts(column="molecules") == TRUTH
 
 
-@pytest.mark.parametrize("name", ["@r{n}_{umi} 1:N:0:ACGTAC", "@A1:2:FC:1:1101:{n}:9:{umi:.5}+{rest} 1:N:0:ACGTAC", "@r{n}:UMI_{umi}"])
+@pytest.mark.parametrize(
+    "name",
+    ["@r{n}_{umi} 1:N:0:ACGTAC", "@A1:2:FC:1:1101:{n}:9:{umi:.5}+{rest} 1:N:0:ACGTAC", "@r{n}:UMI_{umi}"],
+)
 def test_umis_in_read_names(name):
     rng = Random(1)
     reads = [(simulate.random_bases(rng, 10), read) for read in records(library(of=MOLECULES))] * 3
-    quantify(write("s.fastq", joined([name.format(n=n, umi=umi, rest=umi[5:]).encode(), *read[1:]] for n, (umi, read) in enumerate(reads))))
+    quantify(
+        write(
+            "s.fastq",
+            joined(
+                [name.format(n=n, umi=umi, rest=umi[5:]).encode(), *read[1:]]
+                for n, (umi, read) in enumerate(reads)
+            ),
+        )
+    )
     assert counts(column="molecules") == TRUTH
 
 
@@ -38,7 +49,8 @@ def test_umis_in_a_bams_rx_tag():
     rng = Random(2)
     with pysam.AlignmentFile("s.bam", "wb", header={"HD": {"VN": "1.6"}}) as bam:
         for insert in MOLECULES:
-            line = f"r\t4\t*\t0\t0\t*\t*\t0\t0\t{insert}\t*\tRG:Z:a\tRX:Z:{simulate.random_bases(rng, 10)}\tXX:i:1"
+            umi = simulate.random_bases(rng, 10)
+            line = f"r\t4\t*\t0\t0\t*\t*\t0\t0\t{insert}\t*\tRG:Z:a\tRX:Z:{umi}\tXX:i:1"
             for _ in range(2):
                 bam.write(pysam.AlignedSegment.fromstring(line, bam.header))
     quantify("s.bam")
@@ -46,7 +58,11 @@ def test_umis_in_a_bams_rx_tag():
 
 
 def test_a_barcode_in_the_names_is_no_umi():
-    quantify(write("s.fastq", joined([b"@r%d:CGATGTAC" % n, *read[1:]] for n, read in enumerate(records(library())))))
+    quantify(
+        write(
+            "s.fastq", joined([b"@r%d:CGATGTAC" % n, *read[1:]] for n, read in enumerate(records(library())))
+        )
+    )
     assert counts(column="molecules") == {}
     assert not Path("out/molecules.tsv").exists()
 
@@ -66,7 +82,13 @@ def test_lanes_are_merged_before_deduplication():
 
 
 @pytest.mark.parametrize(
-    "case", [(12, 5000, 5, 0.005, (1, 1, 1, 1)), (10, 30_000, 3, 0.005, (1, 1, 1, 1)), (8, 10_000, 3, 0.003, (1, 1, 1, 1)), (12, 30_000, 2, 0.003, (2, 2, 4, 3))]
+    "case",
+    [
+        (12, 5000, 5, 0.005, (1, 1, 1, 1)),
+        (10, 30_000, 3, 0.005, (1, 1, 1, 1)),
+        (8, 10_000, 3, 0.003, (1, 1, 1, 1)),
+        (12, 30_000, 2, 0.003, (2, 2, 4, 3)),
+    ],
 )
 def test_molecules_are_within_three_percent_despite_errors_and_collisions(case):
     assert max(map(abs, accuracy.molecule_errors(Path(), 77, *case))) < 0.03

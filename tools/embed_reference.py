@@ -1,6 +1,6 @@
 """Rebuild mirquant/reference/data from the public files.
 
-    python tools/embed_reference.py MATURE.fa.gz HUMAN_HAIRPINS.fa HUMAN_TRNA.fa HUMAN_RRNA.fa
+python tools/embed_reference.py MATURE.fa.gz HUMAN_HAIRPINS.fa HUMAN_TRNA.fa HUMAN_RRNA.fa
 """
 
 import sys

@@ -16,7 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _row(tool: str, reads: int, timing: Timing) -> str:
-    return f"  {tool:<18}{timing.seconds:>9.2f} s{reads / timing.seconds:>14,.0f} reads/s{timing.peak_bytes / 1e6:>8,.0f} MB peak memory"
+    return (
+        f"  {tool:<18}{timing.seconds:>9.2f} s{reads / timing.seconds:>14,.0f} "
+        f"reads/s{timing.peak_bytes / 1e6:>8,.0f} MB peak memory"
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -29,7 +32,10 @@ def execute(arguments: argparse.Namespace) -> int:
         print(_row(contest.peer, contest.reads, contest.theirs))
         print(f"  ratio: mirquant is {contest.ratio:.1f} times as fast")
     if result.agreements:
-        print(f"Agreement with the {result.agreements[0].bowtie:,} reads that `bowtie -v1 --norc` aligns to the matures")
+        print(
+            f"Agreement with the {result.agreements[0].bowtie:,} reads that `bowtie -v1 --norc` aligns "
+            "to the matures"
+        )
     for one in result.agreements:
         r = "" if one.correlation is None else f"; r = {one.correlation:.3f} on log counts"
         print(f"  {one.rule:<18}{one.ours:>12,} reads; {one.shared:.1%} of Bowtie's go to the same miRNA{r}")

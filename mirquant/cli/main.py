@@ -29,7 +29,10 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, description=summary.capitalize() + ".", formatter_class=argparse.RawDescriptionHelpFormatter
+            name,
+            help=summary,
+            description=summary.capitalize() + ".",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         if name in wanted:
             module = import_module(f"mirquant.cli.{name}")
@@ -53,7 +56,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"mirquant: error: {line}", file=sys.stderr)
         return MISUSED if isinstance(error, UsageError) else FAILED
     except KeyboardInterrupt:
-        print("\nmirquant: interrupted. What was finished is kept; run the same command to go on.", file=sys.stderr)
+        print(
+            "\nmirquant: interrupted. What was finished is kept; run the same command to go on.",
+            file=sys.stderr,
+        )
         return INTERRUPTED
 
 

@@ -4,7 +4,9 @@ import argparse
 
 
 def add_jobs(group: argparse._ActionsContainer) -> None:
-    group.add_argument("-j", "--jobs", type=int, metavar="N", help="cores to use (default: all that are allowed)")
+    group.add_argument(
+        "-j", "--jobs", type=int, metavar="N", help="cores to use (default: all that are allowed)"
+    )
 
 
 def add_parallel(group: argparse._ActionsContainer) -> None:

@@ -28,9 +28,17 @@ def cutoffs(text: str) -> tuple[int, ...]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "mirquant quantify READS... [-o DIR] [options]"
-    parser.epilog = "examples:\n  mirquant quantify sample.fastq.gz\n  mirquant quantify --samplesheet study.csv --species mouse -o study"
+    parser.epilog = (
+        "examples:\n  mirquant quantify sample.fastq.gz\n  mirquant quantify --samplesheet study.csv "
+        "--species mouse -o study"
+    )
     add = parser.add_argument
-    add("reads", nargs="*", metavar="READS", help="FASTQ, FASTA or BAM files, folders, or - for standard input")
+    add(
+        "reads",
+        nargs="*",
+        metavar="READS",
+        help="FASTQ, FASTA or BAM files, folders, or - for standard input",
+    )
     add("-o", "--output", default="mirquant_out", metavar="DIR", help="result folder (default: %(default)s)")
     add("--samplesheet", metavar="CSV", help="a sheet with the columns sample and fastq_1")
     add("--example", action="store_true", help="count the bundled sample of real reads")
@@ -51,16 +59,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-e", "--error-rate", type=float, metavar="E", help="errors allowed in the adapter (default: 0.1)")
     add("-O", "--overlap", type=int, metavar="N", help="fewest adapter bases to trim (default: 3)")
     add("-q", "--quality-cutoff", type=cutoffs, metavar="[5',]3'", help="trim ends of low quality")
-    add("-u", "--cut", dest="cuts", action="append", type=int, metavar="N", help="cut N first, or -N last, bases")
-    add("-m", "--minimum-length", dest="min_length", type=int, metavar="N", help="shortest insert (default: 16)")
+    add(
+        "-u",
+        "--cut",
+        dest="cuts",
+        action="append",
+        type=int,
+        metavar="N",
+        help="cut N first, or -N last, bases",
+    )
+    add(
+        "-m",
+        "--minimum-length",
+        dest="min_length",
+        type=int,
+        metavar="N",
+        help="shortest insert (default: 16)",
+    )
     add("-M", "--maximum-length", dest="max_length", type=int, metavar="N", help="longest insert")
 
     add = parser.add_argument_group("counting").add_argument
     add("--spike-ins", metavar="FASTA", help="count each of these on its own")
-    add("--decoy", dest="decoys", action="append", metavar="[NAME=]FASTA", help="one more RNA class, or Ensembl's ncRNA")
+    add(
+        "--decoy",
+        dest="decoys",
+        action="append",
+        metavar="[NAME=]FASTA",
+        help="one more RNA class, or Ensembl's ncRNA",
+    )
     add("--end-to-end", action="store_true", help="Bowtie's rule: whole reads against bare matures")
     add("-v", dest="mismatches", type=int, metavar="N", help="Bowtie's mismatches in the read")
-    add("-n", dest="seed_mismatches", type=int, metavar="N", help="Bowtie's mismatches in the seed (default: 2)")
+    add(
+        "-n",
+        dest="seed_mismatches",
+        type=int,
+        metavar="N",
+        help="Bowtie's mismatches in the seed (default: 2)",
+    )
     add("-l", dest="seed_length", type=int, metavar="N", help="Bowtie's seed length (default: 28)")
 
     add = parser.add_argument_group("more outputs").add_argument
@@ -98,13 +133,22 @@ def _summarise(study: Study, console: Console, seconds: float) -> None:
     for name, sample in list(samples.items())[: SAMPLES_SHOWN if len(samples) <= SAMPLES_SHOWN else 0]:
         mirna, qc = sample["fates"]["mirna"], sample["qc"]
         console.say(
-            f"{name:<{width}}  {sample['reads']:>11,} reads  {mirna:>11,} miRNA ({mirna / max(sample['reads'], 1):5.1%})  "
-            f"{sample['mirnas_seen']:>5,} miRNAs  {qc['status']}" + "".join(f": {reason}" for reason in qc["reasons"][:1])
+            f"{name:<{width}}  {sample['reads']:>11,} reads  {mirna:>11,} miRNA "
+            f"({mirna / max(sample['reads'], 1):5.1%})  "
+            f"{sample['mirnas_seen']:>5,} miRNAs  {qc['status']}"
+            + "".join(f": {reason}" for reason in qc["reasons"][:1])
         )
     for name, sample in samples.items():
         if sample["other_species"]:
-            console.say(f"Warning: {name}: the reads fit {sample['other_species']} better than the run's species")
+            console.say(
+                f"Warning: {name}: the reads fit {sample['other_species']} better than the run's species"
+            )
     statuses = Counter(sample["qc"]["status"] for sample in samples.values())
-    verdicts = ", ".join(f"{statuses[status]:,} {status}" for status in ("pass", "warn", "fail") if statuses[status])
+    verdicts = ", ".join(
+        f"{statuses[status]:,} {status}" for status in ("pass", "warn", "fail") if statuses[status]
+    )
     against = f"{study.summary['reference']['release']}, {study.summary['settings']['species']}"
-    console.say(f"Wrote {study.folder}/ in {seconds:.1f} s ({against}; {verdicts}). Open {study.folder / 'report.html'}")
+    console.say(
+        f"Wrote {study.folder}/ in {seconds:.1f} s ({against}; {verdicts}). Open "
+        f"{study.folder / 'report.html'}"
+    )

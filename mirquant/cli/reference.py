@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     show.add_argument("name", nargs="?", default=store.DEFAULT)
     add = actions.add_parser("add", help="add one from miRBase or MirGeneDB FASTA files")
     add.add_argument("name")
-    add.add_argument("--matures", "--mature", required=True, nargs="+", metavar="FASTA", help="mature sequences")
+    add.add_argument(
+        "--matures", "--mature", required=True, nargs="+", metavar="FASTA", help="mature sequences"
+    )
     add.add_argument("--hairpins", "--hairpin", metavar="FASTA", help="precursors, for the matures' flanks")
     add.add_argument("--release", metavar="TEXT", help="what results call it (default: the name)")
     add_overwrite(add)
@@ -41,11 +43,22 @@ def execute(arguments: argparse.Namespace) -> int:
     elif arguments.action in ("list", None):
         print("name\trelease\tspecies\tchecksum\tfolder")
         for reference in api.list_references():
-            print(reference.name, reference.release, len(reference.species), reference.checksum[:19], reference.path, sep="\t")
+            print(
+                reference.name,
+                reference.release,
+                len(reference.species),
+                reference.checksum[:19],
+                reference.path,
+                sep="\t",
+            )
     else:
         if arguments.action == "add":
             reference = api.add_reference(
-                arguments.name, arguments.matures, arguments.hairpins, release=arguments.release, overwrite=arguments.overwrite
+                arguments.name,
+                arguments.matures,
+                arguments.hairpins,
+                release=arguments.release,
+                overwrite=arguments.overwrite,
             )
         else:
             reference = api.download_reference(

@@ -38,10 +38,10 @@ def umi_in_names(head: engine.Head) -> tuple[int, ...]:
     umis = [found[1] for label in labels if (found := UMI_IN_NAME.search(label))]
     if len(umis) < len(labels) or len(set(map(len, umis))) > 1:
         return ()
-    if len(umis) >= 20 and Counter(umis).most_common(1)[0][1] > 0.5 * len(umis):
-        # A sample's barcode, unless the reads are copies of one molecule too.
-        if len({head[number][:20] for number in range(len(umis))}) > len(set(umis)):
-            return ()
+    # Mostly one sequence is a sample's barcode, unless the reads are copies of one molecule too.
+    alike = len(umis) >= 20 and Counter(umis).most_common(1)[0][1] > 0.5 * len(umis)
+    if alike and len({head[number][:20] for number in range(len(umis))}) > len(set(umis)):
+        return ()
     offsets = tuple(at - len(umis[0]) for at, letter in enumerate(umis[0]) if letter not in b"+-")
     return offsets if len(offsets) >= SHORTEST_UMI else ()
 

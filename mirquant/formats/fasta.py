@@ -38,7 +38,7 @@ def read_fasta(path: Path) -> list[Sequence]:
 
 
 def parse_fasta(data: bytes, origin: str) -> list[Sequence]:
-    text = data.removeprefix(b"\xef\xbb\xbf")
+    text = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     start = text.lstrip()[:200]
     if not start:
         raise InputError(f"{origin}: the file is empty")

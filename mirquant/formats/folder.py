@@ -90,7 +90,9 @@ class OutputFolder:
 def file_name_for(name: str) -> str:
     """A user's name as one harmless file name. Different names give different file names."""
     kept = "".join(
-        letter if letter.isalnum() or (at and letter in "._-+") else "".join(f"%{b:02X}" for b in letter.encode())
+        letter
+        if letter.isalnum() or (at and letter in "._-+")
+        else "".join(f"%{b:02X}" for b in letter.encode())
         for at, letter in enumerate(name)
     )
     if len(kept.encode()) <= 200:

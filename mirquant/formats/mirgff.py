@@ -38,8 +38,22 @@ def write_mirgff(
                 "Hits": 1,
             }
             end = start + len(row["sequence"]) - len(row["tail"]) - 1
-            columns = (attributes["Parent"], source, "ref_miRNA" if canonical else "isomiR", max(start, 1), end, 0, "+", ".")
-            file.write("\t".join(map(str, columns)) + "\t" + ";".join(f"{key}={value}" for key, value in attributes.items()) + "\n")
+            columns = (
+                attributes["Parent"],
+                source,
+                "ref_miRNA" if canonical else "isomiR",
+                max(start, 1),
+                end,
+                0,
+                "+",
+                ".",
+            )
+            file.write(
+                "\t".join(map(str, columns))
+                + "\t"
+                + ";".join(f"{key}={value}" for key, value in attributes.items())
+                + "\n"
+            )
 
 
 def _cigar(row: dict[str, Any]) -> str:

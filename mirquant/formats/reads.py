@@ -204,7 +204,7 @@ class ReadFile:
         size = len(self._carry) + filled.size
         text[: len(self._carry)] = self._carry
         text[size : size + len(NEWLINES)] = NEWLINES
-        if number == 0 and text[:3] == b"\xef\xbb\xbf":
+        if number == 0 and text[:3].tobytes() == b"\xef\xbb\xbf":
             text, size = text[3:], size - 3
         if not self.format and (start := text[: min(size, LONGEST_RECORD)].tobytes().lstrip()):
             self.format = "fasta" if start.startswith(b">") else "fastq"

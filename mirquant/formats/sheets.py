@@ -11,6 +11,7 @@ from mirquant.errors import InputError, listed
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",\t;|"
+INVISIBLE = {0x00: None, 0x200B: None, 0xFEFF: None, 0xA0: " ", 0x202F: " "}
 LARGEST_SHEET = 100_000_000
 TITLE_ROWS = 50  # the header is looked for this far down
 
@@ -25,23 +26,31 @@ def plain_name(header: str) -> str:
     return re.sub(r"[\W_]+", "", header).casefold()
 
 
-def read_sheet(path: Path, required: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]) -> list[Row]:
+def read_sheet(
+    path: Path, required: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]
+) -> list[Row]:
     """The rows under the header. Each column is given with the headers that mean it, best first."""
     seen: list[str] = []
     for rows in _readings(path):
         for at, (line, header) in enumerate(rows[:TITLE_ROWS]):
             names = [plain_name(cell) for cell in header]
             columns = {
-                column: next((names.index(name) for name in map(plain_name, spellings) if name in names), None)
+                column: next(
+                    (names.index(name) for name in map(plain_name, spellings) if name in names), None
+                )
                 for column, spellings in {**required, **optional}.items()
             }
             if all(columns[column] is not None for column in required):
-                for index in filter(lambda index: index is not None and names.count(names[index]) > 1, columns.values()):
+                for index in filter(
+                    lambda index: index is not None and names.count(names[index]) > 1, columns.values()
+                ):
                     raise InputError(f"{path}, line {line}: two columns are named {header[index or 0]!r}")
                 return list(_rows_under(path, header, rows[at + 1 :], columns))
             seen = max(seen, header, key=len)
     wanted = " and ".join(repr(spellings[0]) for spellings in required.values())
-    raise InputError(f"{path}: no header has the columns {wanted}" + (f". Found: {listed(seen)}" if seen else ""))
+    raise InputError(
+        f"{path}: no header has the columns {wanted}" + (f". Found: {listed(seen)}" if seen else "")
+    )
 
 
 def _rows_under(
@@ -51,7 +60,9 @@ def _rows_under(
         if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
             continue
         if any(cells[len(header) :]):
-            raise InputError(f"{path}, line {line}: the row has {len(cells)} cells, but the header {len(header)}")
+            raise InputError(
+                f"{path}, line {line}: the row has {len(cells)} cells, but the header {len(header)}"
+            )
         cells = cells + [""] * len(header)
         yield Row(line, {column: "" if index is None else cells[index] for column, index in columns.items()})
 
@@ -73,8 +84,13 @@ def _readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
             raise InputError(f"{path}, line {reader.line_num}: {error}") from error
 
 
+def clean_text(cell: str) -> str:
+    """Without the characters that cannot be seen, and that would make one name two."""
+    return cell.translate(INVISIBLE).strip()
+
+
 def _tidy(rows: Iterator[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-    stripped = ((line, [cell.strip() for cell in row]) for line, row in rows)
+    stripped = ((line, list(map(clean_text, row))) for line, row in rows)
     return [(line, row) for line, row in stripped if any(row)]
 
 
@@ -83,7 +99,9 @@ def decode(data: bytes, path: Path) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not UTF-8; save it as 'CSV UTF-8' or as .xlsx") from error
+        raise InputError(
+            f"{path}, line {line}: the text is not UTF-8; save it as 'CSV UTF-8' or as .xlsx"
+        ) from error
 
 
 def worksheets(path: Path) -> Iterator[Sequence[Sequence[object]]]:

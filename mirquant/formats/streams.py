@@ -7,13 +7,14 @@ import struct
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from isal import isal_zlib
 
 from mirquant._native import engine
 from mirquant.errors import InputError
 
+GZIP_ERROR = cast(type[Exception], isal_zlib.error)
 STDIN = "-"
 BGZF_HEADER = struct.Struct("<4s6x6sH")
 BGZF_MARKS = (b"\x1f\x8b\x08\x04", b"\x06\x00BC\x02\x00")
@@ -114,7 +115,7 @@ class Bgzf(Compressed):
     parallel = True
 
     def __init__(self, file: BinaryIO, start: bytes) -> None:
-        super().__init__(file, None, "gzip", isal_zlib.error)
+        super().__init__(file, None, "gzip", GZIP_ERROR)
         self._ahead = memoryview(start)
         self._more = True
         self._ended_well = False
@@ -131,7 +132,9 @@ class Bgzf(Compressed):
         at = size = 0
         while size + BGZF_BLOCK < len(buffer) and at < len(data):
             whole = at + BGZF_HEADER.size <= len(data)
-            magic, extra, length = BGZF_HEADER.unpack_from(data, at) if whole else (*BGZF_MARKS, BGZF_BLOCK - 1)
+            magic, extra, length = (
+                BGZF_HEADER.unpack_from(data, at) if whole else (*BGZF_MARKS, BGZF_BLOCK - 1)
+            )
             end = at + length + 1
             if end > len(data) and self._more:
                 break
@@ -225,7 +228,7 @@ def is_pipe(path: str) -> bool:
 def _unpacked_start(start: bytes) -> bytes:
     try:
         return isal_zlib.decompressobj(31).decompress(start, 4) if is_bgzf(start) else start[:4]
-    except isal_zlib.error:
+    except GZIP_ERROR:
         return b""  # reading the file will report the damage, with its place
 
 
@@ -247,13 +250,15 @@ def _source_of(file: BinaryIO, path: str) -> Source:
             raise InputError(f"{name}: this is {advice}")
     if _unpacked_start(start) in (b"BAM\1", b"@HD\t", b"@SQ\t"):
         if is_pipe(path):
-            raise InputError(f"{name}: BAM and SAM cannot be piped in; pass the file, or pipe `samtools fastq`")
+            raise InputError(
+                f"{name}: BAM and SAM cannot be piped in; pass the file, or pipe `samtools fastq`"
+            )
         return Alignments(file, Path(path), binary=is_bgzf(start))
     if is_bgzf(start):
         return Bgzf(file, start)
     stream = Rejoined(start, file)
     if start.startswith(b"\x1f\x8b"):
-        return Compressed(file, gzip_reader(stream), "gzip", isal_zlib.error)
+        return Compressed(file, gzip_reader(stream), "gzip", GZIP_ERROR)
     if start.startswith(b"BZh"):
         import bz2
 

@@ -38,7 +38,9 @@ def apportion(total: int, weights: Sequence[int]) -> list[int]:
     return shares
 
 
-def assign(groups: list[Group], amounts: list[int], matures: int, unique: list[int] | None = None) -> Assignment:
+def assign(
+    groups: list[Group], amounts: list[int], matures: int, unique: list[int] | None = None
+) -> Assignment:
     """Share each group's amount by its matures' unique reads, which by default are the amounts' own."""
     if unique is None:
         unique = [0] * matures
@@ -60,7 +62,7 @@ def molecules_of(groups: list[Group], tally: engine.Tally) -> list[int]:
     A copy of a let-7a molecule with one sequencing error can fit let-7c, or tie between them. It
     then carries a UMI that let-7a has too. Relatives are the matures that some read ties between.
     """
-    relatives = defaultdict(set)
+    relatives: dict[int, set[int]] = defaultdict(set)
     holding = defaultdict(list)
     for group in groups:
         for mature in group.matures:

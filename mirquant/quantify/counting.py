@@ -45,7 +45,8 @@ def trimmer_for(plan: Plan, settings: Settings) -> engine.Trimmer:
         )
     except ValueError as error:
         raise UsageError(
-            f"-e {settings.error_rate} allows more than the limit of {engine.MAX_ADAPTER_EDITS} errors in the "
+            f"-e {settings.error_rate} allows more than the limit of {engine.MAX_ADAPTER_EDITS} "
+            "errors in the "
             "adapter; lower it, or pass the adapter's first bases only"
         ) from error
 

@@ -50,7 +50,9 @@ def detect_layout(head: engine.Head, sightings: list[Sighting], lengths: dict[in
     sightings = [seen for seen in sightings if seen.anchor in lengths]
     front = _commonest_offset(sightings)
     placed = sorted((seen for seen in sightings if seen.offset == front), key=lambda seen: -seen.reads)
-    by_turns = zip_longest(*([(n, front + lengths[seen.anchor]) for n in seen.examples] for seen in placed[:EXAMPLES]))
+    by_turns = zip_longest(
+        *([(n, front + lengths[seen.anchor]) for n in seen.examples] for seen in placed[:EXAMPLES])
+    )
     chosen = islice(filter(None, (example for turn in by_turns for example in turn)), EXAMPLES)
     examples = [Example(head[number], end) for number, end in chosen]
     sample = [head[number] for number in range(0, len(head), max(len(head) // EXAMPLES, 1))]
@@ -96,18 +98,28 @@ def _learn(examples: list[Example], front: int, sample: list[bytes]) -> Layout |
         novel = _novel_adapter(examples)
     if novel and (known is None or _median(novel[1]) < _median(known[1]) - END_SLACK):
         known = novel
+    gaps = known[1] if known else [len(read) - end for read, end in examples]
+    gap = _usual_gap(gaps)
+    near = sum(abs(one - gap) <= 2 * END_SLACK for one in gaps)
+    if (
+        gap <= engine.FLANKS[1]
+        and mirnas < 3
+        and len({read[end : end + gap] for read, end in examples}) <= len(examples) / 3 + 1
+    ):
+        gap = 0  # likewise its own 3' isomiRs
     if known:
-        return _as_kit(Layout(before, RANDOM * _usual_gap(known[1]), (known[0],)))
-    gaps = [len(read) - end for read, end in examples]
-    if len(set(map(len, sample))) > 1 or _median(gaps) <= END_SLACK:
-        near = sum(abs(gap - _usual_gap(gaps)) <= 2 * END_SLACK for gap in gaps)
-        return Layout(before, RANDOM * _usual_gap(gaps)) if near >= len(gaps) / 2 else None
-    return None
+        return _as_kit(Layout(before, RANDOM * gap, (known[0],)))
+    ragged = len(set(map(len, sample))) > 1
+    return Layout(before, RANDOM * gap) if (ragged or not gap) and near >= len(gaps) / 2 else None
 
 
 def _as_kit(layout: Layout) -> Layout:
     """The kit that cuts as this does, which also knows where its UMI is."""
-    if len(layout.before) == 4 and len(layout.after) in (3, 5) and layout.adapters == KITS["nextflex"].adapters:
+    if (
+        len(layout.before) == 4
+        and len(layout.after) in (3, 5)
+        and layout.adapters == KITS["nextflex"].adapters
+    ):
         return KITS["nextflex"]
     tagged = len(layout.before) > 3 and RANDOM not in layout.before
     for kit in KITS.values():
@@ -127,7 +139,9 @@ def _known_adapter(examples: list[Example]) -> tuple[str, list[int]] | None:
     """The known adapter next to the miRNA, with its distance from the mature's end in each read."""
     found = []
     for adapter, probe in PROBES.items():
-        gaps = [match.start() - end for read, end in examples if (match := probe.search(read, max(end - 8, 0)))]
+        gaps = [
+            match.start() - end for read, end in examples if (match := probe.search(read, max(end - 8, 0)))
+        ]
         if len(gaps) >= 0.3 * len(examples):
             found.append((_median(gaps), -len(gaps), adapter, gaps))
     if not found:
@@ -141,9 +155,13 @@ def _novel_adapter(examples: list[Example]) -> tuple[str, list[int]] | None:
     """The earliest word that most miRNAs share, grown both ways for as long as the reads agree."""
     places = defaultdict(list)
     for number, (read, end) in enumerate(examples):
-        for word, at in {read[at : at + WORD]: at for at in range(min(len(read) - WORD, end + 30), end - 5, -1)}.items():
+        for word, at in {
+            read[at : at + WORD]: at for at in range(min(len(read) - WORD, end + 30), end - 5, -1)
+        }.items():
             places[word].append((number, at))
-    shared = [found for word, found in places.items() if len(found) >= 0.5 * len(examples) and b"N" not in word]
+    shared = [
+        found for word, found in places.items() if len(found) >= 0.5 * len(examples) and b"N" not in word
+    ]
     if not shared:
         return None
     most = max(map(len, shared))
@@ -170,7 +188,9 @@ def _guess(reads: list[bytes]) -> Layout | None:
     """With no miRNA to go by: the first known adapter in the reads, or else signs that they are trimmed."""
     firsts: Counter[str] = Counter()
     for read in reads:
-        starts = [(match.start(), adapter) for adapter, probe in PROBES.items() if (match := probe.search(read))]
+        starts = [
+            (match.start(), adapter) for adapter, probe in PROBES.items() if (match := probe.search(read))
+        ]
         if starts:
             firsts[min(starts)[1]] += 1
     lengths = Counter(map(len, reads))
@@ -178,6 +198,10 @@ def _guess(reads: list[bytes]) -> Layout | None:
     for adapter, count in firsts.most_common(1):
         if count >= (0.3 if ragged or adapter == POLY_A else 0.1) * len(reads):
             return next(kit for kit in KITS.values() if kit.adapter == adapter)
-    if reads and (ragged or max(lengths) <= LONGEST_TRIMMED) and _median(map(len, reads)) <= 2 * LONGEST_TRIMMED:
+    if (
+        reads
+        and (ragged or max(lengths) <= LONGEST_TRIMMED)
+        and _median(map(len, reads)) <= 2 * LONGEST_TRIMMED
+    ):
         return KITS["trimmed"]
     return None

@@ -43,9 +43,16 @@ class Layout(NamedTuple):
     @property
     def umi(self) -> list[tuple[str, int]]:
         """Each base of the UMI, as an anchor and an offset from it."""
-        parts = (("start", self.before, 0), ("insert", self.after, -len(self.after)), ("adapter", self.trailing, 0))
+        parts = (
+            ("start", self.before, 0),
+            ("insert", self.after, -len(self.after)),
+            ("adapter", self.trailing, 0),
+        )
         return [
-            (anchor, first + at) for anchor, part, first in parts for at, base in enumerate(part) if base == UMI
+            (anchor, first + at)
+            for anchor, part, first in parts
+            for at, base in enumerate(part)
+            if base == UMI
         ]
 
     @property
@@ -76,7 +83,9 @@ def parse_layout(text: str) -> Layout:
     while at < len(text):
         token = TOKEN.match(text, at)
         if not token:
-            raise UsageError(f"the layout {text!r} makes no sense from {text[at:]!r} on. One that does: {EXAMPLE}")
+            raise UsageError(
+                f"the layout {text!r} makes no sense from {text[at:]!r} on. One that does: {EXAMPLE}"
+            )
         at, kind = token.end(), token.lastgroup or ""
         if kind in ("umi", "umi_after", "random"):
             size = min(int(token[kind][:9]), LONGEST_PART + 1)
@@ -87,10 +96,15 @@ def parse_layout(text: str) -> Layout:
     if parts.count("*") != 1:
         raise UsageError(f"the layout {text!r} must have the word 'insert' once, as in {EXAMPLE}")
     before, rest = parts[: parts.index("*")], parts[parts.index("*") + 1 :]
-    first = next((n for n, part in enumerate(rest) if part.isupper() and len(part) >= SHORTEST_ADAPTER), len(rest))
+    first = next(
+        (n for n, part in enumerate(rest) if part.isupper() and len(part) >= SHORTEST_ADAPTER), len(rest)
+    )
     trailing = "".join(rest[first + 1 :])
     layout = Layout(
-        "".join(before), "".join(rest[:first]), tuple(rest[first : first + 1]), trailing[: trailing.rfind(UMI) + 1]
+        "".join(before),
+        "".join(rest[:first]),
+        tuple(rest[first : first + 1]),
+        trailing[: trailing.rfind(UMI) + 1],
     )
     if max(map(len, (layout.before, layout.after, layout.trailing, *layout.adapters))) > LONGEST_PART:
         raise UsageError(f"the layout {text!r} has a part longer than the limit of {LONGEST_PART} bases")
@@ -98,7 +112,7 @@ def parse_layout(text: str) -> Layout:
 
 
 def parse_adapter(text: str) -> str:
-    """A regular 3' adapter as cutadapt's -a takes it: IUPAC letters, `A{10}` for repeats, and `name=` in front."""
+    """A regular 3' adapter as cutadapt's -a takes it: IUPAC letters, repeats as `A{10}`, and `name=`."""
     bases = text.rpartition("=")[2].strip().upper().replace("U", "T").replace("I", "N")
     bases = re.sub(r"(\w)\{(\d{1,3})\}", lambda repeat: repeat[1] * int(repeat[2]), bases)
     placed = bases.strip("X") not in ("", bases)
@@ -108,7 +122,9 @@ def parse_adapter(text: str) -> str:
             f"--layout, such as {EXAMPLE}"
         )
     if len(bases) > engine.MAX_ADAPTER_LENGTH:
-        raise UsageError(f"-a {text}: the adapter is longer than the limit of {engine.MAX_ADAPTER_LENGTH} bases")
+        raise UsageError(
+            f"-a {text}: the adapter is longer than the limit of {engine.MAX_ADAPTER_LENGTH} bases"
+        )
     return bases
 
 
@@ -127,7 +143,13 @@ KITS = {
     "iontorrent": Layout(adapters=("ATCACCGACTGCCCATAGAGAGGCTGAGAC",)),
     "trimmed": Layout(),
 }
-OTHER_NAMES = {"lexogen": "truseq", "cleantag": "truseq", "nextflex-v4": "truseq", "nextflex-v3": "nextflex", "cats": "smarter"}
+OTHER_NAMES = {
+    "lexogen": "truseq",
+    "cleantag": "truseq",
+    "nextflex-v4": "truseq",
+    "nextflex-v3": "nextflex",
+    "cats": "smarter",
+}
 
 
 def kit_name(text: str) -> str:
@@ -139,4 +161,6 @@ def kit_name(text: str) -> str:
     for name in (*KITS, *OTHER_NAMES):
         if plain(name) == plain(text):
             return OTHER_NAMES.get(name, name)
-    raise UsageError(f"there is no kit {text!r}. Known kits: {', '.join(KITS)}. --layout describes any other.")
+    raise UsageError(
+        f"there is no kit {text!r}. Known kits: {', '.join(KITS)}. --layout describes any other."
+    )

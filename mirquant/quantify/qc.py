@@ -14,7 +14,7 @@ WARN_HAEMOLYSIS = 7
 BLANK_FOLD = 10  # a sample should have this many times the miRNA reads of a blank
 PROFILE_MIRNAS = 300
 FEWEST_FOR_OUTLIERS = 5
-OUTLIER_DEVIATIONS, OUTLIER_GAP = 4, 0.1
+OUTLIER_DEVIATIONS, OUTLIER_GAPS = 4, (0.1, 0.4)
 
 Summary = dict[str, Any]
 
@@ -32,7 +32,9 @@ def profiles_of(samples: dict[str, Summary], counts: NDArray[np.int64]) -> Profi
     """`counts` has a row per sample."""
     totals = counts.sum(axis=1)
     floor = min(FAIL_READS, max(totals.max(initial=0) / 20, 100))
-    kept = [row for row, sample in enumerate(samples.values()) if totals[row] >= floor and not sample["blank"]]
+    kept = [
+        row for row, sample in enumerate(samples.values()) if totals[row] >= floor and not sample["blank"]
+    ]
     every_name = list(samples)
     names = [every_name[row] for row in kept]
     if len(kept) < 2:
@@ -43,14 +45,16 @@ def profiles_of(samples: dict[str, Summary], counts: NDArray[np.int64]) -> Profi
     # An offset of one read at the usual depth keeps shallow cohorts from being all noise.
     offset = max(1e6 / np.sort(totals[kept])[len(kept) // 2], 1)
     columns = np.argsort(-mean, kind="stable")[: min(PROFILE_MIRNAS, np.count_nonzero(mean))]
-    values = np.log2(counts[np.ix_(kept, columns)] * 1e6 / totals[kept, None] + offset)
+    values = np.log2(counts[:, columns][kept] * 1e6 / totals[kept, None] + offset)
     values -= values.mean(axis=1, keepdims=True)
     middle = median(values)
     likeness = unit_rows(values) @ unit_rows((middle - middle.mean())[None])[0]
     usual = median(likeness)
-    limit = usual - max(OUTLIER_DEVIATIONS * 1.4826 * median(abs(likeness - usual)), OUTLIER_GAP)
+    limit = usual - np.clip(OUTLIER_DEVIATIONS * 1.4826 * median(abs(likeness - usual)), *OUTLIER_GAPS)
     outlying = likeness < limit if len(kept) >= FEWEST_FOR_OUTLIERS else []
-    return Profiles(names, values, likeness, [name for name, out in zip(names, outlying, strict=False) if out])
+    return Profiles(
+        names, values, likeness, [name for name, out in zip(names, outlying, strict=False) if out]
+    )
 
 
 def median(values: NDArray[Any]) -> Any:
@@ -77,7 +81,9 @@ def judge(samples: dict[str, Summary], profiles: Profiles) -> None:
         findings = list(_of_blank(sample, usual) if sample["blank"] else _of_sample(sample, depths[True]))
         findings += [("warn", warning) for warning in sample["warnings"]]
         if sample["other_species"]:
-            findings.append(("fail", f"the reads fit {sample['other_species']} better than the run's species"))
+            findings.append(
+                ("fail", f"the reads fit {sample['other_species']} better than the run's species")
+            )
         if name in outliers:
             findings.append(("warn", f"an outlier: its correlation with the cohort is {likeness[name]:.2f}"))
         levels = {level for level, _ in findings}
@@ -102,7 +108,10 @@ def _of_sample(sample: Summary, blanks: list[int]) -> Iterator[tuple[str, str]]:
     if mirna < WARN_READS:
         yield "fail" if mirna < FAIL_READS else "warn", f"only {mirna:,} miRNA reads"
     if mirna < WARN_SHARE * reads:
-        yield "fail" if mirna < FAIL_SHARE * reads else "warn", f"only {mirna / reads:.1%} of the reads are miRNA"
+        yield (
+            "fail" if mirna < FAIL_SHARE * reads else "warn",
+            f"only {mirna / reads:.1%} of the reads are miRNA",
+        )
     if blanks and mirna < BLANK_FOLD * blanks[-1]:
         yield "warn", f"fewer than {BLANK_FOLD} times the miRNA reads of a blank ({blanks[-1]:,})"
     if (short := sample["fates"]["too_short"] / reads) > WARN_TOO_SHORT:
@@ -110,9 +119,17 @@ def _of_sample(sample: Summary, blanks: list[int]) -> Iterator[tuple[str, str]]:
     if (cycles := sample["quality_by_cycle"][:25]) and sum(cycles) / len(cycles) < WARN_QUALITY:
         yield "warn", f"the mean quality of the first cycles is {sum(cycles) / len(cycles):.0f}"
     if (sample["haemolysis"] or 0) > WARN_HAEMOLYSIS:
-        yield "warn", f"miR-451a is {2 ** sample['haemolysis']:.0f} times miR-23a-3p: haemolysis, if this is plasma or serum"
+        yield (
+            "warn",
+            f"miR-451a is {2 ** sample['haemolysis']:.0f} times miR-23a-3p: haemolysis, if this is "
+            "plasma or serum",
+        )
     if umi := sample.get("umi"):
         if umi["molecules"] is None:
-            yield "warn", f"{umi['cut_short'] / mirna:.0%} of the miRNA reads lack a whole UMI, so molecules are not counted"
+            yield (
+                "warn",
+                f"{umi['cut_short'] / mirna:.0%} of the miRNA reads lack a whole UMI, so molecules are "
+                "not counted",
+            )
         elif umi["saturated"]:
             yield "warn", f"the UMI is too short to count the molecules of {', '.join(umi['saturated'][:5])}"

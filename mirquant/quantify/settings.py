@@ -81,7 +81,8 @@ class Settings:
                     raise UsageError(f"{option(name)} is {number}, but must be from {low} to {high:,}")
         mistakes = {
             "pass --kit or --layout, not both": self.kit and self.layout,
-            "-u can be given once for each end of the read": len({cut > 0 for cut in self.cuts}) < len(self.cuts),
+            "-u can be given once for each end of the read": len({cut > 0 for cut in self.cuts})
+            < len(self.cuts),
             "--quality-base must be 33 or 64": self.quality_base not in (None, 33, 64),
             "pass -v, or -n and -l, not both": self.mismatches is not None
             and (self.seed_mismatches, self.seed_length) != (None, None),

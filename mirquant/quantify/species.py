@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import sqrt
 from typing import NamedTuple
 
@@ -12,8 +12,14 @@ from mirquant.reference import store
 
 TELLING_READS = 50
 TELLING_MIRNAS = 3
+CANDIDATES = 8
 MAJORITY = 3  # times what speaks for the other species
-USUAL_SPIKE_INS = {"cel-miR-39-3p", "cel-miR-54-3p", "cel-miR-238-3p", "ath-miR159a"}
+USUAL_SPIKE_INS = {
+    "cel-miR-39-3p": b"TCACCGGGTGTAAATCAGCTTG",
+    "cel-miR-54-3p": b"TACCCGTAATCTTCATAATCCGAG",
+    "cel-miR-238-3p": b"TTTGTACTCCGATGCCATTCAGA",
+    "ath-miR159a": b"TTTGGATTGAAGGGAGCTCTA",
+}
 
 _loading = threading.Lock()
 
@@ -23,17 +29,8 @@ class KnownMirnas:
 
     def __init__(self, tables: bytes) -> None:
         self.anchors = engine.Anchors(tables)
-        self._lengths: dict[int, dict[str, int]] = {}
-        self.spiked: set[int] = set()
-
-    def lengths(self, anchor: int) -> dict[str, int]:
-        """The mature's length in each species that has it."""
-        if anchor not in self._lengths:
-            matures = self.anchors.matures(anchor)
-            if any(name in USUAL_SPIKE_INS for name, _ in matures):
-                self.spiked.add(anchor)
-            self._lengths[anchor] = {name.partition("-")[0].lower(): length for name, length in matures}
-        return self._lengths[anchor]
+        self.lengths = cache(self.anchors.lengths)
+        self.spiked = set(map(self.anchors.anchor_of, USUAL_SPIKE_INS.values()))
 
 
 @lru_cache(maxsize=2)
@@ -68,7 +65,9 @@ def better_species(votes: Mapping[int, int], assumed: str, known: KnownMirnas) -
         for species in owners[anchor]:
             support[species] += sqrt(votes[anchor])
     best, best_lead = None, 0.0
-    for species in sorted(support, key=lambda species: (-support[species], species))[:20]:
+    for species in sorted(support, key=lambda species: (-support[species], species))[:CANDIDATES]:
+        if support[species] <= best_lead:
+            break
         for_it = [votes[anchor] for anchor in foreign if species in owners[anchor]]
         against = [votes[anchor] for anchor in own if species not in owners[anchor]]
         doubt = sum(map(sqrt, against))

@@ -12,7 +12,7 @@ from mirquant.quantify.layout import EXAMPLE, KITS, Layout
 from mirquant.quantify.settings import Settings
 from mirquant.quantify.species import KnownMirnas
 
-HEAD_READS = 50_000
+HEAD_READS = 30_000
 HEAD_NAMES = 200
 HEAD_BYTES = 1 << 25
 
@@ -45,7 +45,9 @@ def survey_file(reads: ReadFile, settings: Settings, species: str, known: KnownM
         lambda seen: len(head) == HEAD_READS or seen >= HEAD_BYTES,
     )
     collapsed = reads.format == "fasta" and len(head) > 0
-    collapsed = collapsed and (dialect.is_collapsed(head) if settings.collapsed is None else settings.collapsed)
+    collapsed = collapsed and (
+        dialect.is_collapsed(head) if settings.collapsed is None else settings.collapsed
+    )
     sightings = list(map(Sighting._make, head.find(known.anchors, collapsed)))
 
     # Other species list shifted forms of the same miRNAs, so the expected one's are trusted first.
@@ -88,20 +90,32 @@ def plan_file(survey: Survey, settings: Settings, cohort: Counter[Layout]) -> Pl
     elif found is not None or not survey.reads:
         layout, source = found or KITS["trimmed"], "guessed"
     else:
-        clue = "nothing after their miRNAs is an adapter" if survey.detection.sure else "they show no known miRNA or adapter"
+        clue = (
+            "nothing after their miRNAs is an adapter"
+            if survey.detection.sure
+            else "they show no known miRNA or adapter"
+        )
         raise InputError(
             f"{survey.file}: the layout cannot be told from the first {survey.reads:,} reads: {clue}. "
             f"Pass --kit (one of {', '.join(KITS)}), or a --layout such as {EXAMPLE}"
         )
     umi = [("name", offset) for offset in survey.umi_in_name] if not layout.umi else layout.umi
-    return Plan(layout, source, survey.collapsed, survey.quality_base, tuple(umi[: engine.MAX_UMI_LENGTH]), warning)
+    return Plan(
+        layout, source, survey.collapsed, survey.quality_base, tuple(umi[: engine.MAX_UMI_LENGTH]), warning
+    )
 
 
 def _contradiction(survey: Survey, stated: Layout) -> str | None:
     found = survey.detection.layout
-    if found is None or found.cuts_like(stated) or any(set(adapter) - set("ACGT") for adapter in stated.adapters):
+    if (
+        found is None
+        or found.cuts_like(stated)
+        or any(set(adapter) - set("ACGT") for adapter in stated.adapters)
+    ):
         return None
-    other_adapter = found.adapter and not any(Layout(adapters=(one,)).cuts_like(Layout(adapters=found.adapters)) for one in stated.adapters)
+    other_adapter = found.adapter and not any(
+        Layout(adapters=(one,)).cuts_like(Layout(adapters=found.adapters)) for one in stated.adapters
+    )
     same_ends = (len(found.before), len(found.after)) == (len(stated.before), len(stated.after))
     if other_adapter or (survey.detection.sure and not (same_ends and found.adapter)):
         return f"the reads look like {found}, not {stated}; pass {found.as_option()}, or no layout at all"

@@ -43,7 +43,12 @@ class SampleTables(NamedTuple):
 
 
 def tabulate(
-    name: str, tally: engine.Tally, matcher: engine.Matcher, catalogue: Catalogue, umi_length: int, threads: int
+    name: str,
+    tally: engine.Tally,
+    matcher: engine.Matcher,
+    catalogue: Catalogue,
+    umi_length: int,
+    threads: int,
 ) -> SampleTables:
     tally.learn_umi_bias()
     on_threads(lambda number: tally.settle(number, threads), threads)
@@ -80,7 +85,9 @@ def _counts(
         arrow.numbers(np.array(unique, np.int64)),
         arrow.numbers(counts * 1e6 / total) if total else missing,
         arrow.numbers((counts - counts.mean()) / spread) if spread else missing,
-        pa.nulls(len(counts), pa.int64()) if molecules is None else arrow.numbers(np.array(molecules, np.int64)),
+        pa.nulls(len(counts), pa.int64())
+        if molecules is None
+        else arrow.numbers(np.array(molecules, np.int64)),
         _text_or_null(catalogue.inside_decoy),
     ]
     return pa.RecordBatch.from_arrays(columns, schema=COUNTS)
@@ -158,7 +165,11 @@ def _umis(groups: list[Group], tally: engine.Tally, catalogue: Catalogue, length
 def _haemolysis(counts: list[int], catalogue: Catalogue) -> float | None:
     """log2 of miR-451a over miR-23a-3p, where the two have enough reads to say."""
     red, stable = (
-        sum(count for count, sequence in zip(counts, catalogue.sequences, strict=True) if count and wanted in sequence)
+        sum(
+            count
+            for count, sequence in zip(counts, catalogue.sequences, strict=True)
+            if count and wanted in sequence
+        )
         for wanted in (RED_CELL_MIRNA, STABLE_MIRNA)
     )
     return round(math.log2((red + 0.5) / (stable + 0.5)), 2) if red + stable >= 50 else None

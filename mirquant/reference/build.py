@@ -35,10 +35,14 @@ def add_reference(
 
 def place_for(name: str, overwrite: bool) -> Path:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", name) or name == store.DEFAULT:
-        raise UsageError(f"{name!r} cannot name a reference: use letters, digits, '.' and '-', and a new name")
+        raise UsageError(
+            f"{name!r} cannot name a reference: use letters, digits, '.' and '-', and a new name"
+        )
     folder = store.user_folder() / name
     if (folder / "manifest.json").exists() and not overwrite:
-        raise OutputError(f"the reference {name!r} exists already, in {folder}; pass --overwrite to replace it")
+        raise OutputError(
+            f"the reference {name!r} exists already, in {folder}; pass --overwrite to replace it"
+        )
     return folder
 
 
@@ -82,7 +86,8 @@ def _checked(matures: list[Sequence], origin: str) -> list[Sequence]:
     for mature in matures:
         if not SHORTEST_MATURE <= len(mature.bases) <= engine.MAX_MATURE_LENGTH:
             raise InputError(
-                f"{origin}: {mature.name} has {len(mature.bases)} bases, but a mature has {SHORTEST_MATURE} to "
+                f"{origin}: {mature.name} has {len(mature.bases)} bases, but a mature has "
+                f"{SHORTEST_MATURE} to "
                 f"{engine.MAX_MATURE_LENGTH}. Pass hairpins with --hairpins."
             )
         if unique.setdefault(mature.name, mature).bases != mature.bases:
@@ -95,7 +100,9 @@ def _by_species(sequences: list[Sequence], origin: str) -> dict[str, list[Sequen
     for sequence in sequences:
         prefix = SPECIES_PREFIX.match(sequence.name)
         if not prefix or prefix[1].lower() in ("mir", "let"):
-            raise InputError(f"{origin}: {sequence.name} does not start with a species, as hsa-miR-21-5p does")
+            raise InputError(
+                f"{origin}: {sequence.name} does not start with a species, as hsa-miR-21-5p does"
+            )
         groups[prefix[1].lower()].append(sequence)
     return groups
 
@@ -122,4 +129,10 @@ def _loci(matures: list[Sequence], hairpins: list[Sequence]) -> Iterator[tuple[s
             bases = hairpin.bases.decode()
             for found in re.finditer(f"(?={mature.bases.decode()})", bases):
                 start, end = found.start(), found.start() + len(mature.bases)
-                yield mature.name, hairpin.name, start + 1, bases[max(start - left, 0) : start], bases[end : end + right]
+                yield (
+                    mature.name,
+                    hairpin.name,
+                    start + 1,
+                    bases[max(start - left, 0) : start],
+                    bases[end : end + right],
+                )

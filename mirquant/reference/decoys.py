@@ -64,5 +64,7 @@ def read_spike_ins(path: Path) -> dict[str, bytes]:
         if names.setdefault(bases, name) != name:
             raise InputError(f"{path}: {names[bases]} and {name} have the same sequence; keep one")
     if len(spike_ins) > MOST_SPIKE_INS:
-        raise InputError(f"{path}: {len(spike_ins):,} spike-ins are more than the limit of {MOST_SPIKE_INS:,}")
+        raise InputError(
+            f"{path}: {len(spike_ins):,} spike-ins are more than the limit of {MOST_SPIKE_INS:,}"
+        )
     return spike_ins

@@ -91,7 +91,9 @@ def load(name: str = DEFAULT) -> Reference:
         if manifest.is_file():
             return _read(folder.absolute(), manifest.read_bytes())
     names = listed(_installed_names())
-    raise UsageError(f"there is no reference {name!r}. Installed: {names}. `mirquant reference add` adds one.")
+    raise UsageError(
+        f"there is no reference {name!r}. Installed: {names}. `mirquant reference add` adds one."
+    )
 
 
 @lru_cache(maxsize=4)

@@ -10,7 +10,18 @@ from numpy.typing import NDArray
 
 from mirquant.reports.page import Figure
 
-COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6bb1", "#b8a800", "#7f4f24", "#17a5a5"]
+COLOURS = [
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#8c6bb1",
+    "#b8a800",
+    "#7f4f24",
+    "#17a5a5",
+]
 GREY = "#b8c0c8"
 STATUS_COLOURS = {"pass": "#0072b2", "warn": "#e69f00", "fail": "#d12f2f"}
 NAMED_SAMPLES = 40  # more than this are named only under the pointer
@@ -29,7 +40,11 @@ def rounded(values: Values, digits: int = 4) -> list[Any]:
 
 
 def figure(
-    data: list[dict[str, Any]], x: str | dict[str, Any], y: str | dict[str, Any], height: int = 360, **layout: Any
+    data: list[dict[str, Any]],
+    x: str | dict[str, Any],
+    y: str | dict[str, Any],
+    height: int = 360,
+    **layout: Any,
 ) -> Figure:
     """An axis is its title, or Plotly's settings with a `title` among them."""
 
@@ -40,10 +55,11 @@ def figure(
 
     defaults = {
         "height": height,
-        "margin": {"l": 60, "r": 20, "t": 24, "b": 40},
+        "margin": {"l": 60, "r": 36, "t": 24, "b": 40},
         "font": {"family": "system-ui, sans-serif", "size": 13},
         "colorway": COLOURS,
         "hovermode": "closest",
+        "modebar": {"orientation": "v"},
         "legend": {"traceorder": "normal"},
     }
     return {"data": data, "layout": defaults | {"xaxis": axis(x), "yaxis": axis(y)} | layout}
@@ -75,7 +91,9 @@ def bars(
             "orientation": "h" if rows else "v",
             value: rounded(values),
             "customdata": list(map(label, names)),
-            "hovertemplate": f"%{{customdata}}: %{{{value}:{axis.get('tickformat', ',.4~g').replace('.0', '.1')}}}",
+            "hovertemplate": (
+                f"%{{customdata}}: %{{{value}:{axis.get('tickformat', ',.4~g').replace('.0', '.1')}}}"
+            ),
             "marker": {"color": colours.get(title, COLOURS[at % len(COLOURS)])},
         }
         for at, (title, values) in enumerate(series.items())
@@ -85,10 +103,15 @@ def bars(
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02, "traceorder": "normal"}
     height = 130 + 24 * len(names) * (1 if stacked else len(series)) if rows else 380
     return figure(
-        data, axes["x"], axes["y"], height,
-        barmode="stack" if stacked else "group", bargap=0.2 if len(names) < 150 else 0,
-        showlegend=len(series) > 1, legend=legend,
-    )  # fmt: skip
+        data,
+        axes["x"],
+        axes["y"],
+        height,
+        barmode="stack" if stacked else "group",
+        bargap=0.2 if len(names) < 150 else 0,
+        showlegend=len(series) > 1,
+        legend=legend,
+    )
 
 
 def lines(
@@ -100,14 +123,24 @@ def lines(
     """A line for each sample: in its own colour if they are few, and else in that of its status."""
     few = len(curves) <= len(COLOURS)
     data, shown = [], set()
-    for name in curves if few else sorted(curves, key=lambda name: list(STATUS_COLOURS).index(statuses[name])):
-        trace = {"mode": "lines", "x": rounded(curves[name][0]), "y": rounded(curves[name][1]), "name": label(name)}
+    for name in (
+        curves if few else sorted(curves, key=lambda name: list(STATUS_COLOURS).index(statuses[name]))
+    ):
+        trace: dict[str, Any] = {
+            "mode": "lines",
+            "x": rounded(curves[name][0]),
+            "y": rounded(curves[name][1]),
+            "name": label(name),
+        }
         if not few:
             status = statuses[name]
             trace |= {
-                "name": status, "legendgroup": status, "showlegend": status not in shown,
-                "line": {"color": STATUS_COLOURS[status], "width": 1}, "opacity": max(0.2, min(0.8, 30 / len(curves))),
-            }  # fmt: skip
+                "name": status,
+                "legendgroup": status,
+                "showlegend": status not in shown,
+                "line": {"color": STATUS_COLOURS[status], "width": 1},
+                "opacity": max(0.2, min(0.8, 30 / len(curves))),
+            }
             shown.add(status)
         data.append(trace | {"meta": label(name), "hovertemplate": "%{meta}<br>%{x}: %{y}<extra></extra>"})
     return figure(data, x, y, showlegend=len(curves) > 1)
@@ -116,21 +149,35 @@ def lines(
 def points(name: str, labels: Sequence[str], x: Values, y: Values, **style: Any) -> dict[str, Any]:
     """One trace of a scatter plot."""
     return {
-        "mode": "markers", "name": label(name), "x": rounded(x), "y": rounded(y), "text": list(map(label, labels)),
-        "hovertemplate": "%{text}<br>%{x}, %{y}", "textposition": "top center", "cliponaxis": False, "marker": {"size": 8, "opacity": 0.8},
-    } | style  # fmt: skip
+        "mode": "markers",
+        "name": label(name),
+        "x": rounded(x),
+        "y": rounded(y),
+        "text": list(map(label, labels)),
+        "hovertemplate": "%{text}<br>%{x}, %{y}",
+        "textposition": "top center",
+        "cliponaxis": False,
+        "marker": {"size": 8, "opacity": 0.8},
+    } | style
 
 
 def threshold(axis: str, value: float) -> dict[str, Any]:
     """A dashed line across a figure, for its `shapes`."""
     other = "y" if axis == "x" else "x"
     return {
-        "type": "line", f"{axis}0": value, f"{axis}1": value, f"{other}ref": "paper", f"{other}0": 0, f"{other}1": 1,
+        "type": "line",
+        f"{axis}0": value,
+        f"{axis}1": value,
+        f"{other}ref": "paper",
+        f"{other}0": 0,
+        f"{other}1": 1,
         "line": {"dash": "dash", "width": 1, "color": "#52606d"},
-    }  # fmt: skip
+    }
 
 
-def heatmap(values: NDArray[Any], rows: Sequence[str], columns: Sequence[str], title: str, **style: Any) -> Figure:
+def heatmap(
+    values: NDArray[Any], rows: Sequence[str], columns: Sequence[str], title: str, **style: Any
+) -> Figure:
     packed = b64encode(np.ascontiguousarray(values, "<f4").tobytes()).decode()
 
     def categories(names: Sequence[str]) -> dict[str, Any]:
@@ -139,10 +186,12 @@ def heatmap(values: NDArray[Any], rows: Sequence[str], columns: Sequence[str], t
     data = {
         "type": "heatmap",
         "z": {"dtype": "f4", "bdata": packed, "shape": f"{values.shape[0]},{values.shape[1]}"},
-        "x": list(map(label, columns)), "y": list(map(label, rows)),
-        "colorscale": "Viridis", "colorbar": {"title": {"text": label(title), "side": "right"}, "thickness": 14},
+        "x": list(map(label, columns)),
+        "y": list(map(label, rows)),
+        "colorscale": "Viridis",
+        "colorbar": {"title": {"text": label(title), "side": "right"}, "thickness": 14},
         "hovertemplate": "%{y}<br>%{x}<br>%{z:.2f}<extra></extra>",
-    }  # fmt: skip
+    }
     height = min(260 + 22 * len(rows), 760)
     return figure([data | style], categories(columns), categories(rows) | {"autorange": "reversed"}, height)
 
@@ -151,6 +200,8 @@ def principal_components(values: NDArray[np.float64]) -> tuple[NDArray[np.float6
     """Each row's first two scores, and the share of the variance in each."""
     centred = values - values.mean(axis=0)
     left, singular, right = np.linalg.svd(centred, full_matrices=False)
-    signs = np.sign(right[np.arange(len(right)), abs(right).argmax(axis=1)])  # so that every run looks the same
+    signs = np.sign(
+        right[np.arange(len(right)), abs(right).argmax(axis=1)]
+    )  # so that every run looks the same
     scores = np.pad(left * singular * signs, ((0, 0), (0, 2)))[:, :2]
     return scores, np.pad(singular**2 / max((singular**2).sum(), 1e-300), (0, 2))[:2]

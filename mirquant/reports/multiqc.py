@@ -7,8 +7,14 @@ from typing import Any
 
 def write_multiqc(folder: Path, samples: dict[str, dict[str, Any]]) -> None:
     # MultiQC puts sample names into its page as they are.
-    samples = {name.translate({ord("<"): "‹", ord(">"): "›", ord('"'): "″"}): sample for name, sample in samples.items()}  # noqa: RUF001
-    lengths = {name: list(map(sum, zip(*sample["lengths"].values(), strict=True))) for name, sample in samples.items()}
+    samples = {
+        name.translate({ord("<"): "‹", ord(">"): "›", ord('"'): "″"}): sample
+        for name, sample in samples.items()
+    }
+    lengths = {
+        name: list(map(sum, zip(*sample["lengths"].values(), strict=True)))
+        for name, sample in samples.items()
+    }
     whole = {"format": "{:,.0f}", "min": 0}
     files = {
         "stats": {
@@ -38,7 +44,12 @@ def write_multiqc(folder: Path, samples: dict[str, dict[str, Any]]) -> None:
         "lengths": {
             "section_name": "Insert lengths",
             "plot_type": "linegraph",
-            "pconfig": {"id": "mirquant_lengths_plot", "title": "mirquant: insert lengths", "xlab": "bases", "ylab": "reads"},
+            "pconfig": {
+                "id": "mirquant_lengths_plot",
+                "title": "mirquant: insert lengths",
+                "xlab": "bases",
+                "ylab": "reads",
+            },
             "data": {name: list(enumerate(reads)) for name, reads in lengths.items() if reads},
         },
     }

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 HERE = Path(__file__).parent
-POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src "
+    "data: blob:"
+)
 FILTER_FROM_ROWS = 15
 
 Figure = dict[str, Any]
@@ -40,8 +43,8 @@ def write_page(path: Path, title: str, subtitle: str, sections: Iterable[Section
     shown = [section for section in sections if section is not None]
     links = "".join(f'<a href="#s{at}">{escape(section.title)}</a>' for at, section in enumerate(shown))
     body = "".join(
-        f'<section id="s{at}"><h2>{escape(section.title)}</h2>{"".join(map(_part, section.parts))}</section>\n'
-        for at, section in enumerate(shown)
+        f'<section id="s{at}"><h2>{escape(heading)}</h2>{"".join(map(_part, parts))}</section>\n'
+        for at, (heading, parts) in enumerate(shown)
     )
     start = (
         f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
@@ -80,8 +83,13 @@ def _table(table: Table) -> str:
         for at, name in enumerate(table.header)
     )
     rows = "".join(f"<tr>{''.join(map(_cell, row))}</tr>\n" for row in table.rows)
-    search = '<input type="search" placeholder="Filter" aria-label="Filter">' * (len(table.rows) >= FILTER_FROM_ROWS)
-    return f'{search}<div class="scroll"><table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table></div>'
+    search = '<input type="search" placeholder="Filter" aria-label="Filter">' * (
+        len(table.rows) >= FILTER_FROM_ROWS
+    )
+    return (
+        f"{search}<div "
+        f'class="scroll"><table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table></div>'
+    )
 
 
 def _cell(cell: Cell) -> str:

@@ -75,9 +75,15 @@ def compare(reads: Path | None, species: str | None, cores: int, say: Callable[[
             output = scratch / "out"
             shutil.rmtree(output, ignore_errors=True)
             options += ("--species", species) if species else ()
-            timing = peers.timed([*peers.MIRQUANT, "quantify", file, "-o", output, "-j", cores, "--quiet", *options])
+            timing = peers.timed(
+                [*peers.MIRQUANT, "quantify", file, "-o", output, "-j", cores, "--quiet", *options]
+            )
             rows = (line.split("\t") for line in (output / "counts.tsv").read_text().splitlines()[1:])
-            return timing, json.loads((output / "summary.json").read_text()), Counter({name: int(n) for name, n in rows})
+            return (
+                timing,
+                json.loads((output / "summary.json").read_text()),
+                Counter({name: int(n) for name, n in rows}),
+            )
 
         say("Running mirquant")
         alone, summary, counts = count(reads)
@@ -92,7 +98,9 @@ def compare(reads: Path | None, species: str | None, cores: int, say: Callable[[
         trimming = None
         if "cutadapt" not in missing and layout.adapters and file.format == "fastq":
             say("Running cutadapt")
-            trimming = reduce(Timing.then, map(peers.timed, peers.cutadapt_commands(layout, reads, trimmed, cores)))
+            trimming = reduce(
+                Timing.then, map(peers.timed, peers.cutadapt_commands(layout, reads, trimmed, cores))
+            )
         else:
             count(reads, "--trimmed-fastq")
             with gzip.open(next((scratch / "out/trimmed").iterdir())) as packed, trimmed.open("wb") as plain:
@@ -104,16 +112,21 @@ def compare(reads: Path | None, species: str | None, cores: int, say: Callable[[
         _, _, strict = count(trimmed, "--layout", "insert", "-v", "1")
         theirs = peers.bowtie_counts(hits)
 
-    contests = [Contest("trimmed reads", "bowtie", next(iter(mapped["samples"].values()))["reads"], mapping, bowtie)]
+    contests = [
+        Contest("trimmed reads", "bowtie", next(iter(mapped["samples"].values()))["reads"], mapping, bowtie)
+    ]
     if trimming:
-        contests.insert(0, Contest("raw reads", "cutadapt + bowtie", sample["reads"], alone, trimming.then(bowtie)))
-    agreements = [_agreement("default rule", counts if trimming else default, theirs), _agreement("--end-to-end -v 1", strict, theirs)]
+        contests.insert(
+            0, Contest("raw reads", "cutadapt + bowtie", sample["reads"], alone, trimming.then(bowtie))
+        )
+    agreements = [
+        _agreement("default rule", counts if trimming else default, theirs),
+        _agreement("--end-to-end -v 1", strict, theirs),
+    ]
     return Comparison(sample["reads"], alone, contests, agreements, missing)
 
 
 def _agreement(rule: str, ours: Counter[str], theirs: Counter[str]) -> Agreement:
-
-
 
     seen = list(ours + theirs)
     try:

@@ -14,14 +14,24 @@ from mirquant.reference.catalogue import Catalogue
 if TYPE_CHECKING:
     import pyarrow as pa
 
-ENDINGS = {"bam": (".bam", ".bam.bai"), "mirgff3": (".gff",), "trimmed": (".fastq.gz",), "collapsed": (".fa.gz",)}
+ENDINGS = {
+    "bam": (".bam", ".bam.bai"),
+    "mirgff3": (".gff",),
+    "trimmed": (".fastq.gz",),
+    "collapsed": (".fa.gz",),
+}
 KINDS = (*ENDINGS, "parquet")
 COLLAPSE_ROWS = 4_000_000
 
 
 def export_names(sample: str, kinds: Collection[str]) -> list[str]:
     """Paths inside the result folder."""
-    return [f"{kind}/{file_name_for(sample)}{ending}" for kind in ENDINGS if kind in kinds for ending in ENDINGS[kind]]
+    return [
+        f"{kind}/{file_name_for(sample)}{ending}"
+        for kind in ENDINGS
+        if kind in kinds
+        for ending in ENDINGS[kind]
+    ]
 
 
 def _gzipped(data: Any) -> bytes:
@@ -33,11 +43,16 @@ class Exports:
 
     def __init__(self, folder: Path | None, sample: str, kinds: Collection[str]) -> None:
         self._sample = sample
-        self._paths = {name.partition("/")[0]: (folder or Path()) / name for name in reversed(export_names(sample, kinds))}
+        self._paths = {
+            name.partition("/")[0]: (folder or Path()) / name
+            for name in reversed(export_names(sample, kinds))
+        }
         for path in self._paths.values():
             path.parent.mkdir(parents=True, exist_ok=True)
         self._lock = threading.Lock()
-        self._trimmed: BinaryIO | None = self._paths["trimmed"].open("wb") if "trimmed" in self._paths else None
+        self._trimmed: BinaryIO | None = (
+            self._paths["trimmed"].open("wb") if "trimmed" in self._paths else None
+        )
         self._early: dict[int, bytes] = {}
         self._next = 0
         self._inserts: list[pa.Table] = []
@@ -48,7 +63,10 @@ class Exports:
             self._trimmed.close()
 
     def buffers(self) -> tuple[engine.Bytes | None, engine.Inserts | None]:
-        return engine.Bytes() if self._trimmed else None, engine.Inserts() if "collapsed" in self._paths else None
+        return (
+            engine.Bytes() if self._trimmed else None,
+            engine.Inserts() if "collapsed" in self._paths else None,
+        )
 
     def put(self, piece: int, trimmed: engine.Bytes | None, inserts: engine.Inserts | None) -> None:
         if self._trimmed and trimmed is not None:
@@ -100,7 +118,9 @@ def _as_table(inserts: engine.Inserts) -> "pa.Table":
     from mirquant.formats import arrow
 
     counts = arrow.numbers(np.frombuffer(memoryview(inserts.counts), np.int64))
-    return pa.Table.from_arrays([arrow.strings(inserts.sequences).cast(pa.large_string()), counts], ["sequence", "count"])
+    return pa.Table.from_arrays(
+        [arrow.strings(inserts.sequences).cast(pa.large_string()), counts], ["sequence", "count"]
+    )
 
 
 def _collapse(tables: "list[pa.Table]") -> "pa.Table":
@@ -116,6 +136,12 @@ def _write_collapsed(path: Path, table: "pa.Table") -> None:
     with path.open("wb") as file:
         file.write(_gzipped(b""))
         for batch in table.sort_by([("count", "descending"), ("sequence", "ascending")]).to_batches(100_000):
-            rows = enumerate(zip(batch["sequence"].to_pylist(), batch["count"].to_pylist(), strict=True), serial)
-            file.write(_gzipped("".join(f">seq_{n}_x{count}\n{sequence}\n" for n, (sequence, count) in rows).encode()))
+            rows = enumerate(
+                zip(batch["sequence"].to_pylist(), batch["count"].to_pylist(), strict=True), serial
+            )
+            file.write(
+                _gzipped(
+                    "".join(f">seq_{n}_x{count}\n{sequence}\n" for n, (sequence, count) in rows).encode()
+                )
+            )
             serial += len(batch)

@@ -47,7 +47,9 @@ def find_tool(name: str) -> str | None:
 def timed(command: Command, output: Path | None = None) -> Timing:
     with tempfile.NamedTemporaryFile("r") as figures, (output or Path(os.devnull)).open("wb") as stdout:
         words = [sys.executable, "-I", "-S", "-c", MEASURE, figures.name, *map(str, command)]
-        done = subprocess.run(words, stdout=stdout, stderr=subprocess.PIPE, text=True, errors="replace", check=False)
+        done = subprocess.run(
+            words, stdout=stdout, stderr=subprocess.PIPE, text=True, errors="replace", check=False
+        )
         if done.returncode:
             raise MirquantError(f"{Path(str(command[0])).name} failed: {done.stderr.strip()[-1000:]}")
         seconds, peak = figures.read().split()
@@ -56,23 +58,42 @@ def timed(command: Command, output: Path | None = None) -> Timing:
 
 def build_bowtie_index(reference: Reference, species: str, folder: Path) -> Path:
     fasta = folder / "matures.fa"
-    fasta.write_bytes(b"".join(b">%s\n%s\n" % (name, bases) for name, _, bases in reference.rows("matures", species)))
+    fasta.write_bytes(
+        b"".join(b">%s\n%s\n" % (name, bases) for name, _, bases in reference.rows("matures", species))
+    )
     timed([find_tool("bowtie-build") or "bowtie-build", "-q", fasta, folder / "matures"])
     return folder / "matures"
 
 
 def bowtie_command(index: Path, reads: Path, cores: int, *options: str) -> Command:
-    return [find_tool("bowtie") or "bowtie", "-p", cores, *(options or ("-v1",)), "--norc", "-x", index, reads]
+    return [
+        find_tool("bowtie") or "bowtie",
+        "-p",
+        cores,
+        *(options or ("-v1",)),
+        "--norc",
+        "-x",
+        index,
+        reads,
+    ]
 
 
-def cutadapt_commands(layout: Layout, reads: Path, trimmed: Path, cores: int, shortest: int = 16) -> list[Command]:
+def cutadapt_commands(
+    layout: Layout, reads: Path, trimmed: Path, cores: int, shortest: int = 16
+) -> list[Command]:
     """cutadapt applies -u before it looks for the adapter, so bases in front of that take a second run."""
     start: list[str | int] = [find_tool("cutadapt") or "cutadapt", "--quiet", "-j", cores]
-    first = [*(("-u", len(layout.before)) if layout.before else ()), *(f"-a{adapter}" for adapter in layout.adapters)]
+    first = [
+        *(("-u", len(layout.before)) if layout.before else ()),
+        *(f"-a{adapter}" for adapter in layout.adapters),
+    ]
     if not layout.after:
         return [[*start, *first, "-m", shortest, "-o", trimmed, reads]]
     halfway = trimmed.with_name(f"halfway-{trimmed.name}")
-    return [[*start, *first, "-o", halfway, reads], [*start, "-u", -len(layout.after), "-m", shortest, "-o", trimmed, halfway]]
+    return [
+        [*start, *first, "-o", halfway, reads],
+        [*start, "-u", -len(layout.after), "-m", shortest, "-o", trimmed, halfway],
+    ]
 
 
 def bowtie_counts(hits: Path) -> Counter[str]:

@@ -53,9 +53,13 @@ def _batches(results: Results, table: str, names: list[str]) -> Iterator[pa.Reco
     def old_file() -> tuple[pa.RecordBatchFileReader, dict[str, range]]:
         reader, spans, start = arrow.open_arrow(path), {}, 0
         for name, record in results.published.items():
-            spans[name] = range(start, start := start + (1 if table == "counts" else record["isomir_batches"]))
+            spans[name] = range(
+                start, start := start + (1 if table == "counts" else record["isomir_batches"])
+            )
         if start != reader.num_record_batches or not reader.schema.equals(SCHEMAS[table]):
-            raise InputError(f"{path} does not match summary.json, so something changed it; count into a new folder")
+            raise InputError(
+                f"{path} does not match summary.json, so something changed it; count into a new folder"
+            )
         return reader, spans
 
     for name in names:
@@ -89,10 +93,14 @@ def publish(
                 molecules[names[row]] = arrow.as_numpy(batch["molecules"], np.int64).copy()
             yield batch
 
-    metadata = {key: value if isinstance(value, str) else json.dumps(value) for key, value in results.header.items()}
+    metadata = {
+        key: value if isinstance(value, str) else json.dumps(value) for key, value in results.header.items()
+    }
     _write(stage / "counts.arrow", COUNTS.with_metadata(metadata), noted(_batches(results, "counts", names)))
     _write(stage / "isomirs.arrow", ISOMIRS.with_metadata(metadata), _batches(results, "isomirs", names))
-    tsv.write_matrix(stage / "counts.tsv", "mirna", names, catalogue.names, (row.tolist() for row in counts.T))
+    tsv.write_matrix(
+        stage / "counts.tsv", "mirna", names, catalogue.names, (row.tolist() for row in counts.T)
+    )
     if molecules:
         rows = (row.tolist() for row in np.stack(list(molecules.values()), axis=1))
         tsv.write_matrix(stage / "molecules.tsv", "mirna", molecules, catalogue.names, rows)
@@ -131,5 +139,7 @@ def _as_json(value: Any, depth: int = 0) -> str:
     if not isinstance(value, dict) or not value or depth == 3:
         return json.dumps(value)
     indent = "\n" + "  " * depth
-    fields = ",".join(f"{indent}  {json.dumps(key)}: {_as_json(item, depth + 1)}" for key, item in value.items())
+    fields = ",".join(
+        f"{indent}  {json.dumps(key)}: {_as_json(item, depth + 1)}" for key, item in value.items()
+    )
     return f"{{{fields}{indent}}}" + ("" if depth else "\n")

@@ -23,7 +23,15 @@ if TYPE_CHECKING:
 
 FORMAT = "mirquant-counts"
 FORMAT_VERSION = 1
-OUR_FILES = ("summary.json", "counts.arrow", "counts.tsv", "isomirs.arrow", "report.html", "molecules.tsv", "spike_ins.tsv")
+OUR_FILES = (
+    "summary.json",
+    "counts.arrow",
+    "counts.tsv",
+    "isomirs.arrow",
+    "report.html",
+    "molecules.tsv",
+    "spike_ins.tsv",
+)
 OVERWRITE = "Pass --overwrite to replace {}, or choose another folder with -o."
 
 Record = dict[str, Any]  # a sample's entry in summary.json
@@ -42,7 +50,8 @@ def header_for(settings: Settings, catalogue: Catalogue) -> dict[str, Any]:
             "checksum": reference.checksum,
             "decoy_checksum": catalogue.decoy_checksum,
         },
-        "settings": settings.recorded(per_sample=False) | {"species": catalogue.species, "reference": reference.name},
+        "settings": settings.recorded(per_sample=False)
+        | {"species": catalogue.species, "reference": reference.name},
     }
 
 
@@ -68,17 +77,25 @@ def inputs_of(sample: Sample) -> list[dict[str, Any]]:
             continue
         with Path(file).open("rb", buffering=0) as handle:
             status = os.fstat(handle.fileno())
-            ends = handle.read(1 << 14) + os.pread(handle.fileno(), 1 << 14, max(status.st_size - (1 << 14), 0))
+            ends = handle.read(1 << 14) + os.pread(
+                handle.fileno(), 1 << 14, max(status.st_size - (1 << 14), 0)
+            )
         path = os.path.realpath(file)
         inputs.append(
-            {"path": path, "bytes": status.st_size, "modified_ns": status.st_mtime_ns, "ends": hashlib.sha256(ends).hexdigest()[:16]}
+            {
+                "path": path,
+                "bytes": status.st_size,
+                "modified_ns": status.st_mtime_ns,
+                "ends": hashlib.sha256(ends).hexdigest()[:16],
+            }
         )
     return inputs
 
 
 def _still_there(old: dict[str, Any], inputs: list[dict[str, Any]]) -> bool:
     return not old.get("pipe") and any(
-        new["path"] == old["path"] or (new.get("bytes"), new.get("ends")) == (old["bytes"], old["ends"]) for new in inputs
+        new["path"] == old["path"] or (new.get("bytes"), new.get("ends")) == (old["bytes"], old["ends"])
+        for new in inputs
     )
 
 
@@ -106,31 +123,47 @@ class Results:
         self.in_memory: dict[str, SampleTables] = {}
         self.old = read_summary(folder.path)
         if self.old is None:
-            self._refuse_if([name for name in OUR_FILES if (folder.path / name).exists()], "holds {} from something else", "them")
+            self._refuse_if(
+                [name for name in OUR_FILES if (folder.path / name).exists()],
+                "holds {} from something else",
+                "them",
+            )
         elif not self._refuse_if(_differences(self.old, header), "was counted with {}", "all of it"):
             lost = [name for name in ("counts.arrow", "isomirs.arrow") if not (folder.path / name).exists()]
-            self.published = {} if self._refuse_if(lost, "has lost its {}", "all of it") else dict(self.old["samples"])
+            self.published = (
+                {} if self._refuse_if(lost, "has lost its {}", "all of it") else dict(self.old["samples"])
+            )
         for path in sorted(self._pending_folder.glob("*/record.json")):
             saved = json.loads(path.read_bytes())
-            if not self._refuse_if(_differences(saved["header"], header), "holds an unfinished run with {}", "it"):
+            if not self._refuse_if(
+                _differences(saved["header"], header), "holds an unfinished run with {}", "it"
+            ):
                 self.pending[saved["name"]] = saved["record"]
 
     def _refuse_if(self, findings: list[str], complaint: str, what: str) -> bool:
         if findings and not self._overwrite:
-            raise OutputError(f"{self.folder.path} {complaint.format(listed(findings))}. {OVERWRITE.format(what)}")
+            raise OutputError(
+                f"{self.folder.path} {complaint.format(listed(findings))}. {OVERWRITE.format(what)}"
+            )
         return bool(findings)
 
     @property
     def records(self) -> dict[str, Record]:
         return self.published | self.pending
 
-    def is_done(self, name: str, inputs: list[dict[str, Any]], settings: Settings, exports: list[str]) -> bool:
+    def is_done(
+        self, name: str, inputs: list[dict[str, Any]], settings: Settings, exports: list[str]
+    ) -> bool:
         """Whether a sample is counted already. Refuses if counting it would destroy another result."""
         record = self.pending.get(name) or self.published.get(name)
         if record is None:
             return False
         other = [old["path"] for old in record["inputs"] if not _still_there(old, inputs)]
-        changed = [option(key) for key, value in settings.recorded(per_sample=True).items() if record["settings"].get(key, value) != value]
+        changed = [
+            option(key)
+            for key, value in settings.recorded(per_sample=True).items()
+            if record["settings"].get(key, value) != value
+        ]
         braced = repr(name).replace("{", "{{").replace("}", "}}")
         self._refuse_if(other, f"has a sample {braced} already, from {{}}", "that sample")
         self._refuse_if(changed, f"has the sample {braced} counted with another {{}}", "that sample")
@@ -157,7 +190,9 @@ class Results:
         draft.mkdir(exist_ok=True)
         if on_disk:
             write_checkpoint(draft, tables)
-            (draft / "record.json").write_text(json.dumps({"name": name, "header": self.header, "record": record}))
+            (draft / "record.json").write_text(
+                json.dumps({"name": name, "header": self.header, "record": record})
+            )
         else:
             self.in_memory[name] = tables
         self._discard(self.place(name))
@@ -185,5 +220,3 @@ class Results:
     def _discard(place: Path) -> None:
         (place / "record.json").unlink(missing_ok=True)
         shutil.rmtree(place, ignore_errors=True)
-
-

@@ -25,7 +25,12 @@ REQUIRED = {
     "sample": ("sample", "sample_id", "sample_name", "name", "id"),
     "file": ("fastq_1", "fastq", "file", "file_name", "reads", "path", "bam"),
 }
-OPTIONAL = {"kit": ("kit",), "layout": ("layout",), "blank": ("blank", "is_blank"), "type": ("type", "sample_type")}
+OPTIONAL = {
+    "kit": ("kit",),
+    "layout": ("layout",),
+    "blank": ("blank", "is_blank"),
+    "type": ("type", "sample_type"),
+}
 YES = {"yes", "y", "true", "t", "1", "x", "blank"}
 NO = {"", "no", "n", "false", "f", "0", "na", "n/a", "-"}
 BLANK_TYPES = {"blank", "ntc", "water", "negative control", "negative_control", "no template"}
@@ -52,7 +57,11 @@ def find_samples(inputs: Sequence[str], sheet: Path | None) -> tuple[list[Sample
             raise InputError(f"{path}: no such file or folder")
     samples = _from_sheet(sheet) if sheet else []
     named = {os.path.realpath(file) for sample in samples for file in sample.files}
-    files = [file for file in {os.path.realpath(file): file for file in files}.values() if os.path.realpath(file) not in named]
+    files = [
+        file
+        for file in {os.path.realpath(file): file for file in files}.values()
+        if os.path.realpath(file) not in named
+    ]
     samples += _from_files(files)
     if not samples:
         raise UsageError("pass read files, a folder of them, or --samplesheet")
@@ -78,11 +87,15 @@ def _files_in(folder: Path, left_out: dict[str, str]) -> list[str]:
     files = []
     for parent, folders, names in os.walk(folder):
         ours = "counts.arrow" in names and Path(parent) != folder
-        folders[:] = [] if "counts.arrow" in names else sorted(name for name in folders if not name.startswith("."))
+        folders[:] = (
+            [] if "counts.arrow" in names else sorted(name for name in folders if not name.startswith("."))
+        )
         for name in [] if ours else sorted(names):
             if READ_FILE.search(name) and not name.startswith("."):
                 path = str(Path(parent, name))
-                if reason := next((why for mark, why in LEFT_OUT.items() if mark.search(sample_name(name))), None):
+                if reason := next(
+                    (why for mark, why in LEFT_OUT.items() if mark.search(sample_name(name))), None
+                ):
                     left_out[path] = reason
                 else:
                     files.append(path)
@@ -125,7 +138,11 @@ def _from_sheet(sheet: Path) -> list[Sample]:
         except UsageError as error:
             raise InputError(f"{sheet}, line {line}: {error}") from None
         samples[row.name] = Sample(
-            row.name, known.files + row.files, known.kit or row.kit, known.layout or row.layout, known.blank or row.blank
+            row.name,
+            known.files + row.files,
+            known.kit or row.kit,
+            known.layout or row.layout,
+            known.blank or row.blank,
         )
     if not samples:
         raise InputError(f"{sheet}: the sheet has a header but no samples")
@@ -146,7 +163,12 @@ def _sample_in(cells: dict[str, str], folder: Path) -> Sample:
     if mark not in YES | NO:
         raise UsageError(f"'blank' is {cells['blank']!r}; write yes or no")
     blank = True if mark in YES or cells["type"].lower() in BLANK_TYPES else False if mark else None
-    kit, layout = (None if cells[key].lower() in (*NO, "auto", "single", "paired") else cells[key] for key in ("kit", "layout"))
+    kit, layout = (
+        None if cells[key].lower() in (*NO, "auto", "single", "paired") else cells[key]
+        for key in ("kit", "layout")
+    )
     if kit and layout:
         raise UsageError("the row has both a 'kit' and a 'layout'; keep one")
-    return Sample(cells["sample"], (str(file),), kit and kit_name(kit), layout and str(parse_layout(layout)), blank)
+    return Sample(
+        cells["sample"], (str(file),), kit and kit_name(kit), layout and str(parse_layout(layout)), blank
+    )

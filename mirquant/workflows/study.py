@@ -78,7 +78,10 @@ def run_study(
         raise UsageError(f"there is no export {listed(sorted(unknown))}; there are {', '.join(KINDS)}")
     samples, left_out = find_samples(inputs, sheet)
     for reason in dict.fromkeys(left_out.values()):
-        observer.say(f"Left out, as {reason}: {listed(Path(file).name for file in left_out if left_out[file] == reason)}")
+        observer.say(
+            f"Left out, as {reason}: "
+            f"{listed(Path(file).name for file in left_out if left_out[file] == reason)}"
+        )
     run = _Run(settings, frozenset(exports), workers, observer)
     with ExitStack() as stack:
         stack.callback(run.stop)
@@ -95,7 +98,9 @@ def run_study(
                 raise run.only_error()
             summary = results.header | {"samples": _records(samples, results)}
             old = results.old if results.old and results.published else {"failed": {}, "left_out": {}}
-            summary["failed"] = {name: why for name, why in old["failed"].items() if name not in done} | run.reasons(samples)
+            summary["failed"] = {
+                name: why for name, why in old["failed"].items() if name not in done
+            } | run.reasons(samples)
             summary["left_out"] = old["left_out"] | left_out
 
             from mirquant.workflows.publish import publish
@@ -104,7 +109,8 @@ def run_study(
             published = True
         except OSError as error:
             raise OutputError(
-                f"{output}: the results cannot be written ({describe(error)}). Nothing that was finished is lost; "
+                f"{output}: the results cannot be written ({describe(error)}). Nothing that was "
+                "finished is lost; "
                 "put that right and run the same command again."
             ) from error
         finally:
@@ -116,7 +122,9 @@ def _records(samples: list[Sample], results: Results) -> dict[str, Record]:
     """Earlier runs' samples first, then this run's in the order given, whichever finished first."""
     records = results.records
     given = dict.fromkeys(sample.name for sample in samples if sample.name in records)
-    ordered = {name: dict(records[name]) for name in [*(name for name in records if name not in given), *given]}
+    ordered = {
+        name: dict(records[name]) for name in [*(name for name in records if name not in given), *given]
+    }
     for sample in samples:
         if sample.blank is not None and sample.name in ordered:
             ordered[sample.name]["blank"] = sample.blank
@@ -128,7 +136,9 @@ class _Stopped(Exception):
 
 
 class _Run:
-    def __init__(self, settings: Settings, exports: frozenset[str], workers: Workers, observer: Observer) -> None:
+    def __init__(
+        self, settings: Settings, exports: frozenset[str], workers: Workers, observer: Observer
+    ) -> None:
         self.reference = store.load(settings.reference)
         only = next(iter(self.reference.species)) if len(self.reference.species) == 1 else HUMAN
         self.species = self.reference.species_code(settings.species or only)
@@ -142,7 +152,12 @@ class _Run:
     def start(self, samples: list[Sample]) -> None:
         """A lone sample begins to inflate at once, beside the building of the index."""
         path = samples[0].files[0]
-        if len(samples) == 1 and self.workers.jobs > 1 and not self.workers.scheduler and Path(path).is_file():
+        if (
+            len(samples) == 1
+            and self.workers.jobs > 1
+            and not self.workers.scheduler
+            and Path(path).is_file()
+        ):
             with suppress(MirquantError, OSError):  # the survey will report it
                 self._open[path] = ReadFile(path)
                 self._open[path].read_ahead()
@@ -157,7 +172,11 @@ class _Run:
             self._open.popitem()[1].close()
 
     def reasons(self, samples: list[Sample]) -> dict[str, str]:
-        return {sample.name: describe(self.failed[sample.name]) for sample in samples if sample.name in self.failed}
+        return {
+            sample.name: describe(self.failed[sample.name])
+            for sample in samples
+            if sample.name in self.failed
+        }
 
     def only_error(self) -> MirquantError:
         first, *others = self.failed.values()
@@ -188,20 +207,33 @@ class _Run:
                 continue
             if self.workers.scheduler:
                 if any(one.get("pipe") for one in inputs):
-                    raise UsageError(f"Dask workers cannot read {'standard input' if STDIN in sample.files else 'a pipe'}; leave out --scheduler")
+                    raise UsageError(
+                        "Dask workers cannot read "
+                        f"{'standard input' if STDIN in sample.files else 'a pipe'}; leave out --scheduler"
+                    )
                 sample = sample._replace(files=tuple(str(Path(file).absolute()) for file in sample.files))
-            self._records[sample.name] = {
-                "blank": False, "inputs": inputs, "settings": settings.recorded(per_sample=True), "exports": files,
-            }  # fmt: skip
+            self._records[sample.name] = {"blank": False, "inputs": inputs, "exports": files}
+            self._records[sample.name]["settings"] = settings.recorded(per_sample=True)
             folder = results.workplace(sample.name) if files else None
-            jobs.append(Job(sample, settings, self.species, tasks.checksums_of(self.catalogue), exports=self.exports, folder=folder))
+            jobs.append(
+                Job(
+                    sample,
+                    settings,
+                    self.species,
+                    tasks.checksums_of(self.catalogue),
+                    exports=self.exports,
+                    folder=folder,
+                )
+            )
         if kept := len(samples) - len(jobs) - len(self.failed):
             self.observer.say(f"{kept:,} of {len(samples):,} samples are counted already")
         return jobs
 
     def plan(self, jobs: list[Job], results: Results) -> list[Job]:
         """Look at the start of every file, and settle the species and each layout."""
-        look = tasks.survey_sample if self.workers.scheduler else partial(tasks.survey_sample, kept=self._open)
+        look = (
+            tasks.survey_sample if self.workers.scheduler else partial(tasks.survey_sample, kept=self._open)
+        )
         known = known_mirnas(self.reference)
         surveys: dict[int, list[Survey]] = {}
         cohort_votes: Counter[int] = Counter()
@@ -214,16 +246,23 @@ class _Run:
             rival = better_species(votes, self.species, known)
             self._records[jobs[number].sample.name]["other_species"] = rival and self._name_of(rival.species)
             surveys[number] = [survey._replace(votes={}) for survey in found]
-        if self.settings.species is None and (rival := better_species(cohort_votes, self.species, known)):
+        if len(surveys) != 1:
+            rival = better_species(cohort_votes, self.species, known)
+        if self.settings.species is None and rival:
             files = listed((survey.file for _, found in sorted(surveys.items()) for survey in found), 3)
             raise UsageError(
                 f"{files}: the reads are from {self._name_of(rival.species)} or a close relative, not "
                 f"{self._name_of(self.species)}: of the reads that tell them apart, {rival.reads_for:,} to "
-                f"{rival.reads_against:,}. Pass --species {rival.species}, or --species {self.species} to insist."
+                f"{rival.reads_against:,}. Pass --species {rival.species}, or --species {self.species} "
+                "to insist."
             )
 
         def sure_layouts(found: list[Survey]) -> list[Layout]:
-            return [one.detection.layout for one in found if one.detection.sure and one.detection.layout is not None]
+            return [
+                one.detection.layout
+                for one in found
+                if one.detection.sure and one.detection.layout is not None
+            ]
 
         cohort = Counter(layout for _, found in sorted(surveys.items()) for layout in sure_layouts(found))
         cohort.update(tasks.layouts_in(results.records.values()))
@@ -231,7 +270,10 @@ class _Run:
         for number, found in sorted(surveys.items()):
             job = jobs[number]
             try:
-                plans = tuple(plan_file(survey, job.settings, Counter(sure_layouts(found)) or cohort) for survey in found)
+                plans = tuple(
+                    plan_file(survey, job.settings, Counter(sure_layouts(found)) or cohort)
+                    for survey in found
+                )
             except MirquantError as error:
                 self._fail(job.sample, error)
                 continue
@@ -250,7 +292,9 @@ class _Run:
             notes = [record["layout_source"]]
             notes += ["collapsed"] * record["collapsed"] + ["Phred+64"] * (record["quality_base"] == 64)
             notes += ["UMIs in the names"] * any(plan.umi and plan.umi[0][0] == "name" for plan in job.plans)
-            by_layout.setdefault(f"{record['kit']}, {record['layout']} ({', '.join(notes)})", []).append(job.sample.name)
+            by_layout.setdefault(f"{record['kit']}, {record['layout']} ({', '.join(notes)})", []).append(
+                job.sample.name
+            )
             for warning in record["warnings"]:
                 self.observer.say(f"Warning: {job.sample.name}: {warning}")
         for layout, names in by_layout.items():
@@ -270,7 +314,11 @@ class _Run:
         cores = self.workers.jobs
         if not self.workers.scheduler and cores > 1:
             jobs[-cores:] = [job._replace(threads=max(cores // len(jobs), 2)) for job in jobs[-cores:]]
-        count = tasks.count_sample if self.workers.scheduler else partial(tasks.count_sample, kept=self._open, progress=advance)
+        count = (
+            tasks.count_sample
+            if self.workers.scheduler
+            else partial(tasks.count_sample, kept=self._open, progress=advance)
+        )
         results.prepare()
         self.observer.start(len(jobs))
         for number, tables in self.workers.completed(count, jobs):
@@ -280,13 +328,18 @@ class _Run:
             else:
                 described = self._records[name]
                 record = {key: described[key] for key in ("kit", "adapter")} | tables.summary | described
-                results.keep(name, record | {"isomir_batches": len(tables.isomirs)}, tables, on_disk=len(jobs) > 1)
+                results.keep(
+                    name, record | {"isomir_batches": len(tables.isomirs)}, tables, on_disk=len(jobs) > 1
+                )
             self.observer.advance(name, 0, 1)
 
 
 def _for_workers(settings: Settings, reference: store.Reference) -> Settings:
     """Workers have their own working folder and home."""
-    decoys = [f"{name}={path.absolute()}" if name else path.absolute() for name, path in map(split_spec, settings.decoys)]
+    decoys = [
+        f"{name}={path.absolute()}" if name else path.absolute()
+        for name, path in map(split_spec, settings.decoys)
+    ]
     return replace(
         settings,
         reference=reference.name if reference.path.parent == store.DATA else str(reference.path),

@@ -36,7 +36,9 @@ class Job(NamedTuple):
     sample: Sample
     settings: Settings  # with the sample's own kit or layout
     species: str
-    checksums: tuple[str, str, str]  # mirquant's version, the reference and the decoys, as the client has them
+    checksums: tuple[
+        str, str, str
+    ]  # mirquant's version, the reference and the decoys, as the client has them
     plans: tuple[Plan, ...] = ()
     threads: int = 1
     exports: frozenset[str] = frozenset()
@@ -45,20 +47,30 @@ class Job(NamedTuple):
 
 def settings_for(sample: Sample, settings: Settings) -> Settings:
     """A sheet's kit or layout wins over the run's."""
-    return replace(settings, kit=sample.kit, layout=sample.layout, adapters=()) if sample.kit or sample.layout else settings
+    return (
+        replace(settings, kit=sample.kit, layout=sample.layout, adapters=())
+        if sample.kit or sample.layout
+        else settings
+    )
 
 
 def catalogue_for(settings: Settings, species: str) -> Catalogue:
     """Built once in a process, for as long as its files stay the same."""
     reference = store.load(settings.reference)
-    files = [split_spec(spec)[1] for spec in settings.decoys] + [Path(settings.spike_ins or ".")][: bool(settings.spike_ins)]
+    files = [split_spec(spec)[1] for spec in settings.decoys] + [Path(settings.spike_ins or ".")][
+        : bool(settings.spike_ins)
+    ]
     stamps = tuple((str(file.absolute()), file.stat().st_mtime_ns) for file in files)
     with _building:
-        return _catalogue(str(reference.path), species, settings.decoys, settings.spike_ins, (reference.checksum, stamps))
+        return _catalogue(
+            str(reference.path), species, settings.decoys, settings.spike_ins, (reference.checksum, stamps)
+        )
 
 
 @lru_cache(maxsize=2)
-def _catalogue(reference: str, species: str, decoys: tuple[str, ...], spike_ins: str | None, _: object) -> Catalogue:
+def _catalogue(
+    reference: str, species: str, decoys: tuple[str, ...], spike_ins: str | None, _: object
+) -> Catalogue:
     return Catalogue(store.load(reference), species, decoys, spike_ins)
 
 
@@ -85,11 +97,15 @@ def count_sample(
 ) -> "SampleTables":
     catalogue = catalogue_for(job.settings, job.species)
     if checksums_of(catalogue) != job.checksums:
-        raise MirquantError("a Dask worker has another version of mirquant, the reference or the decoys than this machine")
+        raise MirquantError(
+            "a Dask worker has another version of mirquant, the reference or the decoys than this machine"
+        )
     name, files = job.sample.name, job.sample.files
     umi_lengths = {len(plan.umi) for plan in job.plans} - {0}
     if len(umi_lengths) > 1:
-        raise InputError(f"{', '.join(files)}: the lanes have UMIs of different lengths; make them separate samples")
+        raise InputError(
+            f"{', '.join(files)}: the lanes have UMIs of different lengths; make them separate samples"
+        )
     umi_length = max(umi_lengths, default=0)
     tally = engine.Tally(catalogue.index, umi_length)
     if job.folder and not job.folder.parent.is_dir():
@@ -102,7 +118,16 @@ def count_sample(
 
             matcher = matcher_for(catalogue, plan, job.settings)
             with (kept or {}).pop(path, None) or ReadFile(path) as reads:
-                count_file(reads, plan, job.settings, matcher, tally, threads=job.threads, progress=report, sink=exports)
+                count_file(
+                    reads,
+                    plan,
+                    job.settings,
+                    matcher,
+                    tally,
+                    threads=job.threads,
+                    progress=report,
+                    sink=exports,
+                )
 
         from mirquant.quantify.tables import tabulate
 
