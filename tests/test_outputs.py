@@ -246,7 +246,7 @@ def test_mirtop_reads_the_mirgff3():
     quantify(write("s.fastq", library()), "--mirgff3")
     subprocess.run([mirtop, "stats", "-o", "stats", "out/mirgff3/s.gff"], check=True, capture_output=True)
     with Path("stats/mirtop_stats.txt").open() as file:
-        stats = {row["category"]: float(row["counts"]) for row in csv.DictReader(file)}
+        stats = {row["category"]: float(row["counts"]) for row in csv.DictReader(file.readlines()[1:])}
     assert stats["ref_miRNA_sum"] == summary()["samples"]["s"]["isomir_kinds"]["canonical"]
     annotation = [
         "--hairpin",

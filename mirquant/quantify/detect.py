@@ -93,10 +93,11 @@ def _learn(examples: list[Example], front: int, sample: list[bytes]) -> Layout |
         before = ""  # the same few bases before the same miRNA are its own 5' isomiR
     elif len(examples) < WEIGHT_CAP:
         before = RANDOM * front
+    slack = END_SLACK if mirnas >= 3 else engine.FLANKS[1]
     known, novel = _known_adapter(examples), None
     if len(examples) >= 3 and (known is None or _median(known[1]) > END_SLACK):
         novel = _novel_adapter(examples)
-    if novel and (known is None or _median(novel[1]) < _median(known[1]) - END_SLACK):
+    if novel and (known is None or _median(novel[1]) < _median(known[1]) - slack):
         known = novel
     gaps = known[1] if known else [len(read) - end for read, end in examples]
     gap = _usual_gap(gaps)
@@ -129,10 +130,10 @@ def _as_kit(layout: Layout) -> Layout:
     return layout._replace(trailing=trailing)
 
 
-def _consensus(letters: Iterable[bytes]) -> str:
+def _consensus(letters: Iterable[bytes], agreement: float = AGREEMENT) -> str:
     counts = Counter(filter(None, letters))
     letter, count = counts.most_common(1)[0] if counts else (b"N", 0)
-    return letter.decode() if letter != b"N" and count >= AGREEMENT * counts.total() else RANDOM
+    return letter.decode() if letter != b"N" and count >= agreement * counts.total() else RANDOM
 
 
 def _known_adapter(examples: list[Example]) -> tuple[str, list[int]] | None:
@@ -172,7 +173,9 @@ def _novel_adapter(examples: list[Example]) -> tuple[str, list[int]] | None:
 
     def column(shift: int) -> str:
         letters = [examples[number].read[at + shift : at + shift + 1] for number, at in first]
-        return _consensus(letters) if sum(map(bool, letters)) >= 0.3 * len(first) else RANDOM
+        # Late cycles can be poor. With many reads, half of them agreeing is still no chance.
+        agreement = 0.5 if shift > 0 and len(first) >= 2 * SURE_READS else AGREEMENT
+        return _consensus(letters, agreement) if sum(map(bool, letters)) >= 0.3 * len(first) else RANDOM
 
     gaps = [at - examples[number].end for number, at in first]
     start = 0
