@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mirquant.errors import InputError
-from mirquant.formats.streams import open_source
+from mirquant.formats.streams import read_whole
 
 LARGEST_FILE = 500_000_000
 AS_DNA = bytes.maketrans(b"abcdghkmnrstuvwxyU", b"ABCDGHKMNRSTTVWXYT")
@@ -20,21 +20,7 @@ class Sequence(NamedTuple):
 
 def read_fasta(path: Path) -> list[Sequence]:
     """Plain or compressed, DNA or RNA, in either case."""
-    source = open_source(str(path))
-    data = bytearray()
-    buffer = memoryview(bytearray(1 << 22))
-    try:
-        while True:
-            filled = source.claim(buffer)()
-            data += buffer[: filled.size]
-            if filled.damage:
-                raise InputError(f"{path}: {filled.damage}")
-            if len(data) > LARGEST_FILE:
-                raise InputError(f"{path}: the file is larger than the limit of {LARGEST_FILE // 10**6} MB")
-            if filled.last:
-                return parse_fasta(bytes(data), str(path))
-    finally:
-        source.close()
+    return parse_fasta(read_whole(path, LARGEST_FILE), str(path))
 
 
 def parse_fasta(data: bytes, origin: str) -> list[Sequence]:

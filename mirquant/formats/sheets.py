@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mirquant.errors import InputError, listed
+from mirquant.formats.streams import read_whole
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",\t;|"
@@ -31,7 +32,7 @@ def read_sheet(
 ) -> list[Row]:
     """The rows under the header. Each column is given with the headers that mean it, best first."""
     seen: list[str] = []
-    for rows in _readings(path):
+    for rows in readings(path):
         for at, (line, header) in enumerate(rows[:TITLE_ROWS]):
             names = [plain_name(cell) for cell in header]
             columns = {
@@ -67,15 +68,13 @@ def _rows_under(
         yield Row(line, {column: "" if index is None else cells[index] for column, index in columns.items()})
 
 
-def _readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
+def readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
     """The file's non-empty rows with their lines: for each worksheet, or with each separator."""
-    if path.stat().st_size > LARGEST_SHEET:
-        raise InputError(f"{path}: the sheet is larger than the limit of {LARGEST_SHEET // 10**6} MB")
     if path.suffix.lower() in SPREADSHEETS:
         for cells in worksheets(path):
             yield _tidy(enumerate(([cell_text(cell) for cell in row] for row in cells), 1))
         return
-    text = decode(path.read_bytes(), path)
+    text = decode(read_whole(path, LARGEST_SHEET), path)
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         try:
@@ -107,6 +106,8 @@ def decode(data: bytes, path: Path) -> str:
 def worksheets(path: Path) -> Iterator[Sequence[Sequence[object]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    if path.stat().st_size > LARGEST_SHEET:
+        raise InputError(f"{path}: the spreadsheet is larger than the limit of {LARGEST_SHEET // 10**6} MB")
     try:
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:

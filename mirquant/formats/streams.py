@@ -6,6 +6,7 @@ import stat
 import struct
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
 
@@ -268,3 +269,18 @@ def _source_of(file: BinaryIO, path: str) -> Source:
 
         return Compressed(file, lzma.LZMAFile(stream), "xz", lzma.LZMAError)  # type: ignore[arg-type]
     return Source(file, stream) if is_pipe(path) else PlainFile(file)
+
+
+def read_whole(path: Path, most: int) -> bytes:
+    """A file's content, unpacked if it is compressed."""
+    parts: list[bytes] = []
+    buffer = memoryview(engine.Bytes(1 << 20))
+    with closing(open_source(str(path))) as source:
+        while len(parts) * len(buffer) <= most:
+            filled = source.claim(buffer)()
+            parts.append(buffer[: filled.size].tobytes())
+            if filled.damage:
+                raise InputError(f"{path}: {filled.damage}")
+            if filled.last:
+                return b"".join(parts)
+    raise InputError(f"{path}: the file is larger than the limit of {most // 10**6:,} MB")

@@ -15,6 +15,11 @@ def as_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
+def from_cell(text: str) -> str:
+    """Undoes the apostrophe of `as_cell`."""
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
 def write_matrix(
     path: Path, corner: str, columns: Iterable[str], names: Iterable[str], rows: Iterable[Iterable[object]]
 ) -> None:

@@ -1,0 +1,125 @@
+"""An expression table in memory, and what kind of numbers it holds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mirquant.errors import InputError, UsageError, listed
+
+Floats = NDArray[np.float64]
+
+KINDS = {
+    "counts": "read counts",
+    "molecules": "molecule counts",
+    "rpm": "normalised sequencing values, such as reads per million",
+    "intensity": "values on a linear scale that are not from sequencing",
+    "log": "values that are already logged",
+}
+WHOLE = ("counts", "molecules")
+SEQUENCING = (*WHOLE, "rpm")
+MOST_FEATURES = 200_000
+MOST_SAMPLES = 100_000
+MOST_VALUES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Expression:
+    origin: str
+    samples: list[str]
+    features: list[str]
+    values: Floats  # a row for each sample; NaN where the table has no value
+    kind: str = ""  # of KINDS
+    accessions: dict[str, str] = field(default_factory=dict)  # of features
+    annotations: dict[str, list[str]] = field(default_factory=dict)  # text about each sample
+    notes: tuple[str, ...] = ()  # what reading it involved, for the user
+
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def of_samples(self, rows: Sequence[int]) -> Self:
+        return replace(
+            self,
+            samples=[self.samples[row] for row in rows],
+            values=self.values[list(rows)],
+            annotations={name: [texts[row] for row in rows] for name, texts in self.annotations.items()},
+        )
+
+
+def check_size(origin: str, rows: int, columns: int) -> None:
+    """Before it is known which way round the table is."""
+    if max(rows, columns) > MOST_FEATURES or min(rows, columns) > MOST_SAMPLES or rows * columns > MOST_VALUES:
+        raise InputError(
+            f"{origin}: {rows:,} rows by {columns:,} columns is past the limit of {MOST_FEATURES:,} features, "
+            f"{MOST_SAMPLES:,} samples and {MOST_VALUES:,} values"
+        )
+
+
+def finished(table: Expression, stated_kind: str | None) -> Expression:
+    """Checked, with each feature once, and with its kind."""
+    if stated_kind not in (None, *KINDS):
+        raise UsageError(f"--values is {stated_kind!r}, but must be one of {', '.join(KINDS)}")
+    if not table.values.size:
+        raise InputError(f"{table.origin}: the table has no numbers")
+    if twice := [name for name, count in Counter(table.samples).items() if count > 1]:
+        raise InputError(f"{table.origin}: these samples appear more than once: {listed(twice)}")
+    for row, column in np.argwhere(np.isinf(table.values))[:1]:
+        raise InputError(f"{table.origin}: {table.features[column]} of {table.samples[row]} is infinite")
+    kind = stated_kind or table.kind or _kind_of(table.values)
+    if kind != "log":
+        for row, column in np.argwhere(table.values < 0)[:1]:
+            raise InputError(
+                f"{table.origin}: {table.features[column]} of {table.samples[row]} is negative, which "
+                f"{KINDS[kind]} cannot be. If they are logged, pass --values log."
+            )
+    table = _merge_repeats(replace(table, kind=kind))
+    table = table.noting(f"{len(table.samples):,} samples by {len(table.features):,} features, taken as {KINDS[kind]}")
+    return _unlog_rpm(table) if kind == "log" and not stated_kind else table
+
+
+def _kind_of(values: Floats) -> str:
+    sample = values[:: max(len(values) // 500, 1)]
+    known = sample[~np.isnan(sample)]
+    if not known.size:
+        return "counts"
+    high = known.max()
+    if known.min() < 0 and high < 100:
+        return "log"
+    if (known == np.round(known)).all():
+        return "counts"
+    # Logs are small, and unlike small ratios they are not crowded at the low end, or else they reach 0.
+    if high <= 50 and (np.median(known) >= high / 8 or (high <= 22 and known.min() <= 0)):
+        return "log"
+    per_million = 5e5 < np.median(np.nansum(sample, axis=1)) <= 1.001e6
+    return "rpm" if (known == 0).mean() > 0.01 or (per_million and high > 2e4 * np.median(known)) else "intensity"
+
+
+def _merge_repeats(table: Expression) -> Expression:
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(table.features):
+        columns.setdefault(name, []).append(column)
+    if len(columns) == len(table.features):
+        return table
+    values = table.values[:, [same[0] for same in columns.values()]]
+    for column, same in enumerate(columns.values()):
+        if same[1:]:
+            part = table.values[:, same]
+            with np.errstate(invalid="ignore"):
+                values[:, column] = np.nansum(part, axis=1) / (~np.isnan(part)).sum(axis=1)
+    repeated = listed(name for name, same in columns.items() if same[1:])
+    return replace(table, features=list(columns), values=values).noting(f"repeated features were averaged: {repeated}")
+
+
+def _unlog_rpm(table: Expression) -> Expression:
+    """log(RPM + 1) can be turned back, which lets it meet models that were trained on counts."""
+    if np.nanmin(table.values) < 0 or np.nanmax(table.values) > 20:
+        return table
+    for base in (2, 10):
+        linear = base**table.values - 1
+        totals = np.nansum(linear, axis=1)
+        if ((totals > 8e5) & (totals < 1.02e6)).mean() > 0.9:
+            return replace(table, values=linear, kind="rpm").noting(f"they are log{base}(RPM + 1), and were turned back into RPM")
+    return table
