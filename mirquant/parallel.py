@@ -5,7 +5,9 @@ This is the one place that knows Dask. It only ever connects to a scheduler, and
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
@@ -14,6 +16,7 @@ from mirquant.errors import MirquantError, UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Shared = TypeVar("Shared")
 
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 3600
@@ -45,6 +48,23 @@ def on_threads(work: Callable[[int], Result], threads: int) -> list[Result]:
     return [results[number] for number in range(threads)]
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Tasks already fill the cores, and sums that threads share out differ in their last digits."""
+    from threadpoolctl import threadpool_limits
+
+    limit: AbstractContextManager[object] = threadpool_limits(1)
+    return limit
+
+
+def _itself(value: Item) -> Item:
+    return value
+
+
+def _alone(function: Callable[..., Result], *arguments: object) -> Result:
+    one_blas_thread()  # and left so: other tasks of this worker are under way
+    return function(*arguments)
+
+
 class Workers:
     """Runs independent tasks on `jobs` threads, or on the cluster of a running Dask scheduler."""
 
@@ -54,6 +74,7 @@ class Workers:
         self.jobs = jobs or usable_cores()
         self.scheduler = scheduler
         self._client: Any = None
+        self._sent: tuple[object, object] | None = None
 
     def __enter__(self) -> Self:
         if self.scheduler:
@@ -84,14 +105,33 @@ class Workers:
         run = self._on_cluster if self._client is not None else self._on_threads
         return run(function, enumerate(items))
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """The results in the items' order. The first error ends it."""
-        results = {}
-        for number, result in self.completed(function, items):
-            if isinstance(result, Exception):
-                raise result
-            results[number] = result
-        return [results[number] for number in range(len(results))]
+    def compute(self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]) -> list[Result]:
+        """`function(shared, item)` for each item, in order, on Dask's local scheduler or on the cluster."""
+        if self._client is not None:
+            # As a task, and not scattered, so that the scheduler can send it again if a worker dies.
+            if self._sent is None or self._sent[0] is not shared:
+                self._sent = shared, self._client.submit(_Sealed(_itself, shared), pure=False)
+            tasks = [self._client.submit(_Sealed(partial(_alone, function), item), self._sent[1], pure=False) for item in items]
+            with self._lost_work_explained():
+                return list(self._client.gather(tasks))
+        from dask.threaded import get
+
+        graph = {f"task-{number}": (partial(function, shared, item),) for number, item in enumerate(items)}
+        with one_blas_thread():
+            return list(get(graph, list(graph), num_workers=self.jobs))
+
+    @contextmanager
+    def _lost_work_explained(self) -> Iterator[None]:
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except KilledWorker as error:
+            raise MirquantError("every Dask worker that ran it died; it may need more memory") from error
+        except CancelledError as error:
+            raise ConnectionError(f"the Dask scheduler at {self.scheduler} is gone; run again") from error
 
     def _on_threads(
         self, function: Callable[[Item], Result], tasks: Iterator[tuple[int, Item]]
@@ -127,9 +167,7 @@ class Workers:
     def _on_cluster(
         self, function: Callable[[Item], Result], tasks: Iterator[tuple[int, Item]]
     ) -> Iterator[tuple[int, Result | Exception]]:
-        from concurrent.futures import CancelledError
-
-        from distributed import KilledWorker, as_completed
+        from distributed import as_completed
 
         numbers: dict[str, int] = {}
         running = as_completed(loop=self._client.loop)
@@ -144,11 +182,10 @@ class Workers:
         top_up()
         for future in running:
             try:
-                result = future.result()
-            except KilledWorker:
-                result = MirquantError("every Dask worker that ran it died; it may need more memory")
-            except CancelledError as error:
-                raise MirquantError(f"the Dask scheduler at {self.scheduler} is gone; run again") from error
+                with self._lost_work_explained():
+                    result = future.result()
+            except ConnectionError as error:
+                raise MirquantError(str(error)) from error
             except Exception as error:
                 result = error
             number = numbers.pop(future.key)
@@ -162,14 +199,14 @@ class _Sealed:
 
     __name__ = "mirquant"
 
-    def __init__(self, function: Callable[[Any], Any], item: object) -> None:
+    def __init__(self, function: Callable[..., Any], item: object) -> None:
         self.function, self.item = function, item
 
-    def __call__(self) -> object:
+    def __call__(self, *shared: object) -> object:
         import socket
 
         try:
-            return self.function(self.item)
+            return self.function(*shared, self.item)
         except (FileNotFoundError, PermissionError) as error:
             raise MirquantError(
                 f"the Dask worker on {socket.gethostname()} cannot see {error.filename} ({error.strerror}). "

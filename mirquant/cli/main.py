@@ -13,6 +13,10 @@ from mirquant.errors import MirquantError, UsageError, describe
 # Only the chosen command's module is imported, since start-up is much of a small run.
 COMMANDS = {
     "quantify": "count the miRNAs in small RNA sequencing reads",
+    "train": "train a classifier on labelled samples",
+    "evaluate": "score classifiers on samples that they never saw",
+    "predict": "call samples with your model or a built-in one",
+    "models": "list the built-in models, or show a model's card",
     "reference": "list, add and download references",
     "benchmark": "time mirquant beside Bowtie and cutadapt on this machine",
 }
@@ -31,7 +35,7 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
         command = commands.add_parser(
             name,
             help=summary,
-            description=summary.capitalize() + ".",
+            description=summary[0].upper() + summary[1:] + ".",
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         if name in wanted:

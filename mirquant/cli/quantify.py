@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import fields
 
 from mirquant.api import Settings, Study, quantify_study
-from mirquant.cli.options import add_overwrite, add_parallel
+from mirquant.cli.options import add_overwrite, add_parallel, add_quiet
 from mirquant.cli.progress import Console, printable
 from mirquant.quantify.layout import EXAMPLE, KITS
 from mirquant.reference.store import EXAMPLE_READS
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference", metavar="NAME", help="one from `mirquant reference list` (default: mirbase-22)")
     add_parallel(parser)
     add_overwrite(parser)
-    add("--quiet", action="store_true", help="print only warnings and errors")
+    add_quiet(parser)
 
     add = parser.add_argument_group("layout (default: found from the reads)").add_argument
     add("--kit", metavar="NAME", help=", ".join(KITS))

@@ -23,8 +23,8 @@ def strings(column: engine.Strings, present: NDArray[np.bool_] | None = None) ->
     return pa.Array.from_buffers(pa.string(), len(column), buffers)
 
 
-def numbers(values: NDArray[Any]) -> pa.Array:
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+def numbers(values: NDArray[Any], present: NDArray[np.bool_] | None = None) -> pa.Array:
+    buffers = [_validity(present), pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 

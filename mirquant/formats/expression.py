@@ -68,7 +68,7 @@ def finished(table: Expression, stated_kind: str | None) -> Expression:
         raise InputError(f"{table.origin}: these samples appear more than once: {listed(twice)}")
     for row, column in np.argwhere(np.isinf(table.values))[:1]:
         raise InputError(f"{table.origin}: {table.features[column]} of {table.samples[row]} is infinite")
-    kind = stated_kind or table.kind or _kind_of(table.values)
+    kind = stated_kind or table.kind or kind_of(table.values)
     if kind != "log":
         for row, column in np.argwhere(table.values < 0)[:1]:
             raise InputError(
@@ -80,7 +80,7 @@ def finished(table: Expression, stated_kind: str | None) -> Expression:
     return _unlog_rpm(table) if kind == "log" and not stated_kind else table
 
 
-def _kind_of(values: Floats) -> str:
+def kind_of(values: Floats) -> str:
     sample = values[:: max(len(values) // 500, 1)]
     known = sample[~np.isnan(sample)]
     if not known.size:

@@ -8,10 +8,11 @@ import fcntl
 import json
 import os
 import shutil
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 from mirquant.errors import OutputError
 
@@ -100,3 +101,25 @@ def file_name_for(name: str) -> str:
     import hashlib
 
     return f"{kept[:40]}%%{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+def refuse_to_replace(path: Path, what: str) -> NoReturn:
+    raise OutputError(f"{path} holds {what}. Pass --overwrite to replace it, or choose another name with -o.")
+
+
+def write_file(path: Path, data: bytes, overwrite: bool) -> None:
+    """Whole or not at all. A file with other content is replaced only on request."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        path.write_bytes(data)
+        return
+    if path.exists() and not overwrite and path.read_bytes() not in (data, b""):
+        refuse_to_replace(path, "another result")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.resolve().with_name(f".mirquant-{os.getpid()}-{threading.get_ident()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path.resolve())
+    except OSError as error:
+        raise OutputError(f"{path} cannot be written: {error.strerror}") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -17,6 +17,10 @@ LARGEST_SHEET = 100_000_000
 TITLE_ROWS = 50  # the header is looked for this far down
 
 
+class NoHeader(InputError):
+    """No row names the columns that are needed."""
+
+
 class Row(NamedTuple):
     line: int
     cells: dict[str, str]  # by the column's proper name; '' where the sheet lacks the column
@@ -49,7 +53,7 @@ def read_sheet(
                 return list(_rows_under(path, header, rows[at + 1 :], columns))
             seen = max(seen, header, key=len)
     wanted = " and ".join(repr(spellings[0]) for spellings in required.values())
-    raise InputError(
+    raise NoHeader(
         f"{path}: no header has the columns {wanted}" + (f". Found: {listed(seen)}" if seen else "")
     )
 

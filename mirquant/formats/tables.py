@@ -26,19 +26,23 @@ def read_expression(
     names: Path | None = None,
     samples: Collection[str] = (),
     features: Collection[str] = (),
+    molecules: bool | None = None,
 ) -> Expression:
-    """`names` is a GDC sample sheet or a GEO platform. `samples` and `features` are names to expect."""
-    found = _read(source, names, kind)
+    """`names` is a GDC sample sheet or a GEO platform. `samples` and `features` are names to expect.
+
+    `molecules` picks a column of `quantify`'s counts. By default it is molecules if every sample has them.
+    """
+    found = _read(source, names, kind == "molecules" if kind and molecules is None else molecules)
     if isinstance(found, grid.Grid):
         found = _upright(found, str(source) if isinstance(source, Path) else "the table", set(samples), set(features))
     return finished(found, kind)
 
 
-def _read(source: Path | pa.Table, names: Path | None, kind: str | None) -> Expression | grid.Grid:
+def _read(source: Path | pa.Table, names: Path | None, molecules: bool | None) -> Expression | grid.Grid:
     if not isinstance(source, Path):
-        return _of_arrow(source, "the table", kind)
+        return _of_arrow(source, "the table", molecules)
     if (source / "counts.arrow").is_file():
-        return _of_arrow(arrow.open_arrow(source / "counts.arrow").read_all(), str(source), kind)
+        return _of_arrow(arrow.open_arrow(source / "counts.arrow").read_all(), str(source), molecules)
     if source.is_dir() or re.search(r"\.quantification\.txt|\.tar\b|\.tgz", source.name):
         from mirquant.formats import gdc
 
@@ -50,7 +54,7 @@ def _read(source: Path | pa.Table, names: Path | None, kind: str | None) -> Expr
         return grid.grid_of_spreadsheet(source)
     data = read_whole(source, LARGEST_TEXT)
     if data.startswith((b"ARROW1", b"PAR1", b"\xff\xff\xff\xff")):
-        return _of_arrow(_arrow_table(data, source), str(source), kind)
+        return _of_arrow(_arrow_table(data, source), str(source), molecules)
     if data.lstrip(b'\xef\xbb\xbf"').startswith(b"!Series_"):
         from mirquant.formats.geo import read_series_matrix
 
@@ -77,7 +81,7 @@ def _arrow_table(data: bytes, path: Path) -> pa.Table:
     return table
 
 
-def _of_arrow(table: Any, origin: str, kind: str | None) -> Expression | grid.Grid:
+def _of_arrow(table: Any, origin: str, molecules: bool | None) -> Expression | grid.Grid:
     if not {"sample", "mirna", "count"} <= set(table.column_names):
         return grid.grid_of_arrow(table, origin)
     if int((table.schema.metadata or {}).get(b"format_version", 0)) > COUNTS_FORMAT_VERSION:
@@ -86,13 +90,14 @@ def _of_arrow(table: Any, origin: str, kind: str | None) -> Expression | grid.Gr
         raise InputError(f"{origin}: this is a table of isomiRs; pass counts.arrow or its folder")
     (samples, rows), (features, columns) = (_coded(table[name]) for name in ("sample", "mirna"))
     check_size(origin, len(samples), len(features))
-    whole = "molecules" in table.column_names and not table["molecules"].null_count and kind != "counts"
+    whole = "molecules" in table.column_names and (not table["molecules"].null_count if molecules is None else molecules)
     if table["count"].null_count:
         raise InputError(f"{origin}: the column 'count' has empty cells")
     values = np.full((len(samples), len(features)), np.nan)
     values[rows, columns] = _floats(table["molecules" if whole else "count"])
-    if np.count_nonzero(~np.isnan(values)) < len(rows):
-        twice = np.bincount(rows * len(features) + columns).argmax()
+    seen = np.bincount(rows * len(features) + columns)
+    if seen.max() > 1:
+        twice = seen.argmax()
         raise InputError(f"{origin}: the sample {samples[twice // len(features)]} has {features[twice % len(features)]} twice")
     first = table.slice(0, len(features))
     pairs = zip(first["mirna"].to_pylist(), first["accession"].to_pylist(), strict=True) if "accession" in table.column_names else ()
@@ -109,7 +114,8 @@ def _coded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
 
 
 def _floats(column: pa.ChunkedArray) -> np.ndarray:
-    return np.concatenate([arrow.as_numpy(part, np.float64) for part in column.cast(pa.float64()).chunks if len(part)])
+    parts = [part for part in column.cast(pa.float64()).chunks if len(part)]
+    return np.concatenate([part.to_numpy(False) if part.null_count else arrow.as_numpy(part, np.float64) for part in parts])
 
 
 def _upright(table: grid.Grid, origin: str, samples: set[str], features: set[str]) -> Expression:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 NEEDS_QUOTES = re.compile(r'[\t\r\n"]')
@@ -18,6 +20,19 @@ def as_cell(text: str) -> str:
 def from_cell(text: str) -> str:
     """Undoes the apostrophe of `as_cell`."""
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
+def table_bytes(header: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """Text and numbers. None and NaN are empty cells."""
+
+    def cell(value: object) -> str:
+        return as_cell(value) if isinstance(value, str) else "" if value is None or value != value else str(value)
+
+    return "".join("\t".join(map(cell, row)) + "\n" for row in chain([header], rows)).encode()
+
+
+def arrow_bytes(table: Any) -> bytes:
+    return table_bytes(table.column_names, zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
 def write_matrix(

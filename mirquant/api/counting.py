@@ -1,4 +1,4 @@
-"""The Python interface. Every command is a thin shell over one of these functions."""
+"""The functions behind `quantify`, `reference` and `benchmark`."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -17,19 +17,6 @@ if TYPE_CHECKING:
 
     from mirquant.workflows.benchmark import Comparison
     from mirquant.workflows.publish import Cohort
-
-__all__ = [
-    "Observer",
-    "Reference",
-    "Settings",
-    "Study",
-    "add_reference",
-    "benchmark",
-    "download_reference",
-    "list_references",
-    "quantify",
-    "quantify_study",
-]
 
 PathLike = str | os.PathLike[str]
 

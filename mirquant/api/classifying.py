@@ -1,0 +1,176 @@
+"""The functions behind `train`, `evaluate` and `predict`. What they need is imported when they run.
+
+`counts` is a path or an Arrow table. `reading` takes `values`, `names`, `aliases`, and the `sample_column`,
+`label_column`, `patient_column` and `batch_column` of a sheet.
+"""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mirquant.api.counting import PathLike
+from mirquant.classify.recipe import Recipe
+from mirquant.errors import MirquantError, UsageError
+from mirquant.formats import tsv
+from mirquant.formats.folder import OutputFolder, refuse_to_replace, write_file
+from mirquant.parallel import Workers
+from mirquant.workflows.study import Observer
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from mirquant.classify.model import Model
+    from mirquant.workflows.evaluation import Evaluation
+    from mirquant.workflows.labelled import Reading
+
+
+def _path(value: Any) -> Any:
+    return Path(value) if isinstance(value, str | os.PathLike) else value
+
+
+def _reading(options: dict[str, Any]) -> "Reading":
+    from mirquant.workflows.labelled import Reading
+
+    return Reading(**{name: _path(value) if name in ("names", "aliases") else value for name, value in options.items()})
+
+
+def example_cohort() -> tuple[Path, Path]:
+    """The counts and the sheet of a small bundled cohort: TCGA breast tumours, each with its normal tissue."""
+    folder = Path(__file__).parents[1] / "classify/data"
+    return folder / "example_counts.tsv.gz", folder / "example_samples.tsv"
+
+
+def load_model(model: PathLike) -> "Model":
+    """A model file, or a built-in model by its name."""
+    from mirquant.classify.model import load_model
+
+    return load_model(os.fspath(model))
+
+
+def train(
+    counts: "PathLike | pa.Table",
+    labels: PathLike | None = None,
+    output: PathLike | None = None,
+    *,
+    classifier: str = Recipe.classifier,
+    transform: str | None = None,
+    balance: str = Recipe.balance,
+    panel: PathLike | Sequence[str] | None = None,
+    disease: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    observer: Observer | None = None,
+    **reading: Any,
+) -> "Model":
+    """Tune, calibrate and fit a classifier on all labelled samples, and save it if `output` is given."""
+    from mirquant.classify.model import model_bytes
+    from mirquant.workflows import training
+    from mirquant.workflows.labelled import read_labelled
+
+    recipe, how, say = Recipe(classifier, transform, balance, seed), _reading(reading), (observer or Observer()).say
+    workers = Workers(jobs, scheduler)
+    data = read_labelled(_path(counts), _path(labels), how, say)
+    dataset = training.dataset_of(data, how, panel, disease, say)
+    if output is not None and Path(output).exists() and not overwrite:
+        earlier = None
+        with suppress(MirquantError):
+            earlier = load_model(Path(output).absolute()).card.get("fingerprint")
+        if earlier != training.fingerprint(data, dataset, recipe):
+            refuse_to_replace(Path(output), "another model or file")
+    with workers:
+        model = training.train_model(data, dataset, recipe, workers, say)
+    if output is not None:
+        write_file(Path(output), model_bytes(model), overwrite=True)
+    return model
+
+
+def evaluate(
+    counts: "PathLike | pa.Table",
+    labels: PathLike | None = None,
+    output: PathLike | None = None,
+    *,
+    classifier: str | Sequence[str] = Recipe.classifier,
+    transform: str | None = None,
+    balance: str = Recipe.balance,
+    panel: PathLike | Sequence[str] | None = None,
+    disease: str | None = None,
+    cv: str = "kfold",
+    folds: int = 10,
+    repeats: int = 1,
+    test: "PathLike | pa.Table | None" = None,
+    test_labels: PathLike | None = None,
+    positive: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    observer: Observer | None = None,
+    **reading: Any,
+) -> "Evaluation":
+    """Score classifiers by nested cross-validation, or on a `test` cohort. `output` gets the metrics and a report."""
+    from mirquant.reference.names import names_for, species_of
+    from mirquant.reports.evaluate import FILES, write_evaluation
+    from mirquant.workflows import evaluation, training
+    from mirquant.workflows.labelled import read_labelled
+
+    wanted = [name for names in ([classifier] if isinstance(classifier, str) else classifier) for name in names.split(",")]
+    recipes = list(dict.fromkeys(Recipe(name, transform, balance, seed) for name in wanted))
+    design, how, say = evaluation.Design(cv, folds, repeats, positive), _reading(reading), (observer or Observer()).say
+    if (test is None and test_labels is not None) or (test is not None and design != evaluation.Design(positive=positive)):
+        raise UsageError("--test-labels needs --test, which takes the place of --cv, --folds and --repeats")
+    workers = Workers(jobs, scheduler)
+    data = read_labelled(_path(counts), _path(labels), how, say)
+    dataset = training.dataset_of(data, how, panel, disease, say)
+    other = None if test is None else read_labelled(_path(test), _path(test_labels or labels), how, say, data.table.features)
+    tested = other and training.fingerprint(other, dataset._replace(values=other.table.values, labels=other.labels), how.aliases)
+    fingerprint = training.fingerprint(data, dataset, recipes, design, tested)
+    with ExitStack() as stack:
+        folder = None if output is None else stack.enter_context(OutputFolder(Path(output), say))
+        if folder and not overwrite and any((folder.path / name).exists() for name in FILES):
+            earlier = None
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                earlier = json.loads((folder.path / "metrics.json").read_bytes())["fingerprint"]
+            if earlier != fingerprint:
+                refuse_to_replace(folder.path, "another result")
+        stack.enter_context(workers)
+        if other is None:
+            result = evaluation.cross_validate(data, dataset, recipes, design, workers, say)
+        else:
+            names = names_for(species_of(data.table.features), how.aliases)
+            result = evaluation.test_on_cohort(data, dataset, other, recipes, design, names, workers, say)
+        result.metrics["fingerprint"] = fingerprint
+        if folder:
+            write_evaluation(folder.staging, result)
+            folder.commit()
+    return result
+
+
+def predict(
+    counts: "PathLike | pa.Table",
+    model: "PathLike | Model",
+    output: PathLike | None = None,
+    *,
+    priors: Mapping[str, float] | None = None,
+    transform: str | None = None,
+    overwrite: bool = False,
+    observer: Observer | None = None,
+    **reading: Any,
+) -> "pa.Table":
+    """Each sample's class or `no_call`, its probabilities and the miRNAs behind them. `output` is a TSV file.
+
+    The model has its own transform. Naming one here only checks that it is that one.
+    """
+    from mirquant.workflows.predicting import predict_table
+
+    model = load_model(model) if isinstance(model, str | os.PathLike) else model
+    if transform is not None and Recipe(transform=transform).transform != (own := model.predictor.scaling.transform):
+        raise UsageError(f"the model was trained with --transform {own}, and can use no other")
+    calls = predict_table(_path(counts), model, _reading(reading), priors, (observer or Observer()).say)
+    if output is not None:
+        write_file(Path(output), tsv.arrow_bytes(calls), overwrite)
+    return calls

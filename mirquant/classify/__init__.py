@@ -1,0 +1,1 @@
+"""From counts to calls: transforms, classifiers, validation and the model file."""

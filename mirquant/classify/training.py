@@ -1,0 +1,78 @@
+"""Fitting a recipe. Filtering, scaling, oversampling, tuning and calibrating all see training samples only."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mirquant.classify.calibration import Calibration, balanced_weights, calibrate
+from mirquant.classify.folds import Split, stratified_folds
+from mirquant.classify.learners import LEARNERS, Point, Training
+from mirquant.classify.model import Predictor
+from mirquant.classify.recipe import Recipe
+from mirquant.classify.transforms import Ints, Scaling, default_transform, fit_scaling
+from mirquant.formats.expression import Floats
+
+INNER_FOLDS = 5
+SMOTE_NEIGHBOURS = 5
+
+
+class Dataset(NamedTuple):
+    values: Floats
+    labels: Ints
+    patients: Ints
+    kind: str
+    panel: Ints | None = None
+
+
+class Tuned(NamedTuple):
+    point: Point
+    calibration: Calibration
+    held_out: Floats  # each training sample's scores, from the fold that left it out
+
+
+def prepare(data: Dataset, recipe: Recipe, rows: Ints) -> tuple[Scaling, Training]:
+    transform = recipe.transform or default_transform(data.values.shape[1])
+    labels = data.labels[rows]
+    scaling, values = fit_scaling(data.values[rows], labels, data.kind, transform, data.panel)
+    if recipe.balance in ("smote", "oversample"):
+        from imblearn.over_sampling import SMOTE, RandomOverSampler
+
+        neighbours = min(SMOTE_NEIGHBOURS, np.bincount(labels).min() - 1)
+        smote = recipe.balance == "smote" and neighbours > 0
+        sampler = SMOTE(k_neighbors=neighbours, random_state=recipe.seed) if smote else RandomOverSampler(random_state=recipe.seed)
+        values, labels = sampler.fit_resample(values, labels)
+    weights = balanced_weights(labels) * len(labels) if recipe.balance == "weights" else np.ones(len(labels))
+    return scaling, Training(values, labels, weights, recipe.seed)
+
+
+def inner_splits(data: Dataset, rows: Ints, seed: int) -> list[Split]:
+    folds = stratified_folds(data.labels[rows], data.patients[rows], INNER_FOLDS, seed)
+    return [Split(rows[train], rows[test]) for train, test in folds]
+
+
+def score_grid(data: Dataset, task: tuple[Recipe, Split]) -> Floats:
+    """The test samples' scores at each point of the grid."""
+    recipe, (train, test) = task
+    scaling, training = prepare(data, recipe, train)
+    learner, values = LEARNERS[recipe.classifier], scaling.apply(data.values[test])
+    return np.array([scorer.scores(values) for scorer in learner.fit(training, learner.grid)])
+
+
+def tune(data: Dataset, recipe: Recipe, splits: Sequence[Split], scores: Sequence[Floats]) -> Tuned:
+    """The simplest point whose balanced Brier score is within a standard error of the best."""
+    rows = np.concatenate([split.test for split in splits])
+    labels = data.labels[rows]
+    weights, held_out = balanced_weights(labels), np.concatenate(scores, axis=1)
+    calibrations = [calibrate(own, labels) for own in held_out]
+    truth = np.eye(labels.max() + 1)[labels]
+    losses = np.array([((one.probabilities(own) - truth) ** 2).sum(axis=1) for one, own in zip(calibrations, held_out, strict=True)])
+    gaps = losses - losses[(losses @ weights).argmin()]
+    errors = np.sqrt((gaps - (gaps @ weights)[:, None]) ** 2 @ weights**2)
+    chosen = int(np.argmax(gaps @ weights <= errors + 1e-3))
+    return Tuned(LEARNERS[recipe.classifier].grid[chosen], calibrations[chosen], held_out[chosen][np.argsort(rows)])
+
+
+def fit_tuned(recipe: Recipe, scaling: Scaling, training: Training, tuned: Tuned) -> Predictor:
+    (scorer,) = LEARNERS[recipe.classifier].fit(training, [tuned.point])
+    return Predictor(scaling, scorer, tuned.calibration)

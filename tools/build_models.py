@@ -1,0 +1,90 @@
+"""Rebuild the built-in models, their cards and the bundled example from the TCGA cohorts.
+
+    python -m tools.build_models
+
+The cohorts are looked for in MIRQUANT_DATA. No other laboratory's samples train anything. They only
+fill in the cards, once the models are finished.
+"""
+
+import gzip
+from collections import Counter
+
+import numpy as np
+
+from benchmarks import tcga
+from mirquant.classify.model import DATA, Model, model_bytes
+from mirquant.classify.prediction import call_samples
+from mirquant.classify.recipe import Recipe
+from mirquant.formats import tsv
+from mirquant.parallel import Workers
+from mirquant.workflows.evaluation import Design, cross_validate
+from mirquant.workflows.labelled import Labelled, Reading
+from mirquant.workflows.training import dataset_of, train_model
+
+SOURCE = "Read counts of The Cancer Genome Atlas (TCGA), from the Genomic Data Commons"
+EXAMPLE_PATIENTS = 40
+# For each model, the outside samples that can test it: a cohort, and its labels.
+OUTSIDE = {
+    "lung": {"crc_hoye_all": ["nLu", "nLi", "nCR"]},
+    "liver": {"crc_hoye_all": ["nLi", "nLu", "nCR"], "liver_ressom": ["tumor", "normal"]},
+    "bladder": {"crc_hoye_all": ["nLi", "nLu", "nCR"]},
+    "tissue-of-origin": {"crc_hoye_all": ["pCRC"], "liver_ressom": ["tumor"]},
+}
+MEANINGS = {"nLu": "normal lung", "nLi": "normal liver", "nCR": "normal colorectum", "pCRC": "primary colorectal tumour"}
+VERDICTS = {
+    "lung": "Only on normal samples. No other laboratory's lung tumours have tested it.",
+    "liver": "Yes, on tumours and normal samples.",
+    "bladder": "No. Only its refusal of other tissues has been tested.",
+    "tissue-of-origin": "On colorectal and liver tumours only. The colorectal ones were looked at while the recipe was designed, so their figure is not independent.",
+}
+
+
+def trained(data: Labelled, scored: bool) -> Model:
+    dataset = dataset_of(data, Reading(), None, None, print)
+    model = train_model(data, dataset, Recipe(), Workers(), print)
+    if scored:
+        found = cross_validate(data, dataset, [Recipe()], Design(), Workers(), print).metrics
+        model.card["scores"] = {name: round(found[name], 3) for name in ("accuracy", "balanced_accuracy", "auc")}
+        model.card["scored_by"] = f"{found['validation']} inside TCGA, before any no_call"
+    return model
+
+
+def save(name: str, model: Model, purpose: str) -> None:
+    outside = {}
+    for source, labels in OUTSIDE[name].items():
+        data = tcga.cohort(source)
+        calls = np.array(call_samples(model, data.table, tcga.aliased_names()).predictions)
+        for label in labels:
+            outside[f"{source}, {MEANINGS.get(label, label)}"] = dict(Counter(calls[tcga.label_names(data) == label].tolist()).most_common())
+    card = {"purpose": purpose, "data": SOURCE} | model.card | {"tested_on_another_laboratory": VERDICTS[name], "outside_calls": outside}
+    del card["fingerprint"]
+    (DATA / f"{name}.model").write_bytes(model_bytes(model._replace(card=card)))
+    print(name, card)
+
+
+def write_example() -> None:
+    """The first patients that have both a tumour and a normal sample, and the miRNAs that they express."""
+    data = tcga.cohort("tcga_brca")
+    paired = [patient for patient in np.unique(data.patients) if sorted(data.labels[data.patients == patient]) == [0, 1]]
+    rows = np.flatnonzero(np.isin(data.patients, paired[:EXAMPLE_PATIENTS])).tolist()
+    table = data.table.of_samples(rows)
+    counts = [[name, *column.astype(int).tolist()] for name, column in zip(table.features, table.values.T, strict=True) if column.any()]
+    (DATA / "example_counts.tsv.gz").write_bytes(gzip.compress(tsv.table_bytes(["mirna", *table.samples], counts), mtime=0))
+    sheet = zip(table.samples, tcga.label_names(data)[rows].tolist(), strict=True)
+    (DATA / "example_samples.tsv").write_bytes(tsv.table_bytes(["sample", "label"], sheet))
+
+
+def main() -> None:
+    write_example()
+    atlas = tcga.atlas()
+    organs = np.where(np.char.startswith(atlas.tissues, "lung"), "lung", atlas.tissues)
+    gate = trained(atlas.labelled(organs != "", organs), scored=False)
+    for organ in ("lung", "liver", "bladder"):
+        model = trained(atlas.labelled(organs == organ, atlas.states), scored=True)
+        save(organ, model._replace(gate=gate, accepted=[organ]), f"Tumour or normal, for {organ} tissue. Any other tissue gets no_call.")
+    model = trained(atlas.labelled(atlas.states == "tumor", atlas.tissues), scored=True)
+    save("tissue-of-origin", model, f"Which of {len(model.classes)} tissues a primary tumour comes from.")
+
+
+if __name__ == "__main__":
+    main()
