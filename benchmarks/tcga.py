@@ -17,12 +17,21 @@ COHORTS = DATA / "cohorts"
 MIRGENEDB_NAMES = COHORTS / "crc_hoye_all/hsa_MirGeneDB_to_miRBase.csv.gz"
 OWN_COHORTS = {"kirc": "kidney", "hnsc": "head_and_neck", "luad": "lung_adenocarcinoma"}
 # The colon normals are left out, as a technical batch: docs/models.md has the evidence.
-NORMALS = {"blca": "bladder", "brca": "breast", "esca": "esophagus", "lihc": "liver", "prad": "prostate", "stad": "stomach"}
+NORMALS = {
+    "blca": "bladder",
+    "brca": "breast",
+    "esca": "esophagus",
+    "lihc": "liver",
+    "prad": "prostate",
+    "stad": "stomach",
+}
 
 
 @cache
 def cohort(name: str) -> Labelled:
-    return read_labelled(COHORTS / name / "counts.tsv.gz", COHORTS / name / "samples.tsv", Reading(), lambda _: None)
+    return read_labelled(
+        COHORTS / name / "counts.tsv.gz", COHORTS / name / "samples.tsv", Reading(), lambda _: None
+    )
 
 
 def label_names(data: Labelled) -> np.ndarray:
@@ -42,7 +51,9 @@ class Atlas(NamedTuple):
     def labelled(self, rows: np.ndarray, labels: np.ndarray) -> Labelled:
         classes, codes = np.unique(labels[rows], return_inverse=True)
         patients = np.unique(self.patients[rows], return_inverse=True)[1]
-        return Labelled(self.table.of_samples(np.flatnonzero(rows).tolist()), classes.tolist(), codes, patients, None, {})
+        return Labelled(
+            self.table.of_samples(np.flatnonzero(rows).tolist()), classes.tolist(), codes, patients, None, {}
+        )
 
 
 @cache
@@ -56,20 +67,34 @@ def atlas() -> Atlas:
     names, tumours = names_for("hsa"), cohort("pancancer").table
     oldest = read_expression(COHORTS / "tcga_kirc/firehose_miR_gene_expression.txt.gz").features
     old = {column for link in link_features(names, oldest, tumours.features) for column in link.targets}
-    groups = [link.targets for link in link_features(names, cohort("tcga_hnsc").table.features, tumours.features)]
+    groups = [
+        link.targets for link in link_features(names, cohort("tcga_hnsc").table.features, tumours.features)
+    ]
     groups = [group for group in groups if old.issuperset(group)]
     features = ["/".join(tumours.features[column] for column in group) for group in groups]
     means = np.array([tumours.values[:, group].mean(axis=0).sum() for group in groups])
 
     parts, samples, tissues, states, patients = [], [], [], [], []
-    for name, tissue in {"pancancer": None, **{f"tcga_{key}": value for key, value in (OWN_COHORTS | NORMALS).items()}}.items():
+    for name, tissue in {
+        "pancancer": None,
+        **{f"tcga_{key}": value for key, value in (OWN_COHORTS | NORMALS).items()},
+    }.items():
         data = cohort(name)
         labels = label_names(data)
         rows = np.flatnonzero(labels == "normal" if tissue in NORMALS.values() else labels != "")
-        parts.append(project(data.table.values[rows], link_features(names, data.table.features, features), means))
+        parts.append(
+            project(data.table.values[rows], link_features(names, data.table.features, features), means)
+        )
         samples += [f"{name}/{data.table.samples[row]}" for row in rows]
         tissues += [tissue] * len(rows) if tissue else labels.tolist()
         states += labels[rows].tolist() if tissue else ["tumor"] * len(rows)
         patients += [f"{name}/{patient}" for patient in data.patients[rows]]
-    table = replace(tumours, origin="TCGA", samples=samples, features=features, values=np.nan_to_num(np.vstack(parts)), notes=())
+    table = replace(
+        tumours,
+        origin="TCGA",
+        samples=samples,
+        features=features,
+        values=np.nan_to_num(np.vstack(parts)),
+        notes=(),
+    )
     return Atlas(table, np.array(tissues), np.array(states), np.array(patients))

@@ -105,13 +105,18 @@ class Workers:
         run = self._on_cluster if self._client is not None else self._on_threads
         return run(function, enumerate(items))
 
-    def compute(self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]) -> list[Result]:
+    def compute(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> list[Result]:
         """`function(shared, item)` for each item, in order, on Dask's local scheduler or on the cluster."""
         if self._client is not None:
             # As a task, and not scattered, so that the scheduler can send it again if a worker dies.
             if self._sent is None or self._sent[0] is not shared:
                 self._sent = shared, self._client.submit(_Sealed(_itself, shared), pure=False)
-            tasks = [self._client.submit(_Sealed(partial(_alone, function), item), self._sent[1], pure=False) for item in items]
+            tasks = [
+                self._client.submit(_Sealed(partial(_alone, function), item), self._sent[1], pure=False)
+                for item in items
+            ]
             with self._lost_work_explained():
                 return list(self._client.gather(tasks))
         from dask.threaded import get

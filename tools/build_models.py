@@ -30,12 +30,26 @@ OUTSIDE = {
     "bladder": {"crc_hoye_all": ["nLi", "nLu", "nCR"]},
     "tissue-of-origin": {"crc_hoye_all": ["pCRC"], "liver_ressom": ["tumor"]},
 }
-MEANINGS = {"nLu": "normal lung", "nLi": "normal liver", "nCR": "normal colorectum", "pCRC": "primary colorectal tumour"}
+MEANINGS = {
+    "nLu": "normal lung",
+    "nLi": "normal liver",
+    "nCR": "normal colorectum",
+    "pCRC": "primary colorectal tumour",
+}
 VERDICTS = {
-    "lung": "Only on normal samples. No other laboratory's lung tumours have tested it.",
-    "liver": "Yes, on tumours and normal samples.",
+    "lung": (
+        "Only on normal samples, which were also looked at while its tissue check was designed. No other "
+        "laboratory's lung tumours have tested it."
+    ),
+    "liver": (
+        "Yes, on tumours and normal samples. They trained nothing, but were looked at while the recipe "
+        "was designed."
+    ),
     "bladder": "No. Only its refusal of other tissues has been tested.",
-    "tissue-of-origin": "On colorectal and liver tumours only. The colorectal ones were looked at while the recipe was designed, so their figure is not independent.",
+    "tissue-of-origin": (
+        "On colorectal and liver tumours only. The colorectal ones were looked at while the recipe was "
+        "designed, so their figure is not independent."
+    ),
 }
 
 
@@ -44,7 +58,9 @@ def trained(data: Labelled, scored: bool) -> Model:
     model = train_model(data, dataset, Recipe(), Workers(), print)
     if scored:
         found = cross_validate(data, dataset, [Recipe()], Design(), Workers(), print).metrics
-        model.card["scores"] = {name: round(found[name], 3) for name in ("accuracy", "balanced_accuracy", "auc")}
+        model.card["scores"] = {
+            name: round(found[name], 3) for name in ("accuracy", "balanced_accuracy", "auc")
+        }
         model.card["scored_by"] = f"{found['validation']} inside TCGA, before any no_call"
     return model
 
@@ -55,8 +71,14 @@ def save(name: str, model: Model, purpose: str) -> None:
         data = tcga.cohort(source)
         calls = np.array(call_samples(model, data.table, tcga.aliased_names()).predictions)
         for label in labels:
-            outside[f"{source}, {MEANINGS.get(label, label)}"] = dict(Counter(calls[tcga.label_names(data) == label].tolist()).most_common())
-    card = {"purpose": purpose, "data": SOURCE} | model.card | {"tested_on_another_laboratory": VERDICTS[name], "outside_calls": outside}
+            outside[f"{source}, {MEANINGS.get(label, label)}"] = dict(
+                Counter(calls[tcga.label_names(data) == label].tolist()).most_common()
+            )
+    card = (
+        {"purpose": purpose, "data": SOURCE}
+        | model.card
+        | {"tested_on_another_laboratory": VERDICTS[name], "outside_calls": outside}
+    )
     del card["fingerprint"]
     (DATA / f"{name}.model").write_bytes(model_bytes(model._replace(card=card)))
     print(name, card)
@@ -65,11 +87,21 @@ def save(name: str, model: Model, purpose: str) -> None:
 def write_example() -> None:
     """The first patients that have both a tumour and a normal sample, and the miRNAs that they express."""
     data = tcga.cohort("tcga_brca")
-    paired = [patient for patient in np.unique(data.patients) if sorted(data.labels[data.patients == patient]) == [0, 1]]
+    paired = [
+        patient
+        for patient in np.unique(data.patients)
+        if sorted(data.labels[data.patients == patient]) == [0, 1]
+    ]
     rows = np.flatnonzero(np.isin(data.patients, paired[:EXAMPLE_PATIENTS])).tolist()
     table = data.table.of_samples(rows)
-    counts = [[name, *column.astype(int).tolist()] for name, column in zip(table.features, table.values.T, strict=True) if column.any()]
-    (DATA / "example_counts.tsv.gz").write_bytes(gzip.compress(tsv.table_bytes(["mirna", *table.samples], counts), mtime=0))
+    counts = [
+        [name, *column.astype(int).tolist()]
+        for name, column in zip(table.features, table.values.T, strict=True)
+        if column.any()
+    ]
+    (DATA / "example_counts.tsv.gz").write_bytes(
+        gzip.compress(tsv.table_bytes(["mirna", *table.samples], counts), mtime=0)
+    )
     sheet = zip(table.samples, tcga.label_names(data)[rows].tolist(), strict=True)
     (DATA / "example_samples.tsv").write_bytes(tsv.table_bytes(["sample", "label"], sheet))
 
@@ -78,10 +110,16 @@ def main() -> None:
     write_example()
     atlas = tcga.atlas()
     organs = np.where(np.char.startswith(atlas.tissues, "lung"), "lung", atlas.tissues)
-    gate = trained(atlas.labelled(organs != "", organs), scored=False)
+    # Normal tissue has classes of its own, or it would be like none of the tumours'.
+    kinds = np.where(atlas.states == "normal", np.char.add("normal ", organs), organs)
+    gate = trained(atlas.labelled(kinds != "", kinds), scored=False)
     for organ in ("lung", "liver", "bladder"):
         model = trained(atlas.labelled(organs == organ, atlas.states), scored=True)
-        save(organ, model._replace(gate=gate, accepted=[organ]), f"Tumour or normal, for {organ} tissue. Any other tissue gets no_call.")
+        save(
+            organ,
+            model._replace(gate=gate, accepted=[organ, f"normal {organ}"]),
+            f"Tumour or normal, for {organ} tissue. Any other tissue gets no_call.",
+        )
     model = trained(atlas.labelled(atlas.states == "tumor", atlas.tissues), scored=True)
     save("tissue-of-origin", model, f"Which of {len(model.classes)} tissues a primary tumour comes from.")
 

@@ -1,7 +1,14 @@
 """The Python interface. Every command is a thin shell over one of these functions."""
 
 from mirquant.api.classifying import evaluate, example_cohort, load_model, predict, train
-from mirquant.api.counting import add_reference, benchmark, download_reference, list_references, quantify, quantify_study
+from mirquant.api.counting import (
+    add_reference,
+    benchmark,
+    download_reference,
+    list_references,
+    quantify,
+    quantify_study,
+)
 from mirquant.quantify.settings import Settings
 from mirquant.reference.store import Reference
 from mirquant.workflows.study import Observer, Study

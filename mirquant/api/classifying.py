@@ -34,7 +34,9 @@ def _path(value: Any) -> Any:
 def _reading(options: dict[str, Any]) -> "Reading":
     from mirquant.workflows.labelled import Reading
 
-    return Reading(**{name: _path(value) if name in ("names", "aliases") else value for name, value in options.items()})
+    return Reading(
+        **{name: _path(value) if name in ("names", "aliases") else value for name, value in options.items()}
+    )
 
 
 def example_cohort() -> tuple[Path, Path]:
@@ -72,7 +74,11 @@ def train(
     from mirquant.workflows import training
     from mirquant.workflows.labelled import read_labelled
 
-    recipe, how, say = Recipe(classifier, transform, balance, seed), _reading(reading), (observer or Observer()).say
+    recipe, how, say = (
+        Recipe(classifier, transform, balance, seed),
+        _reading(reading),
+        (observer or Observer()).say,
+    )
     workers = Workers(jobs, scheduler)
     data = read_labelled(_path(counts), _path(labels), how, say)
     dataset = training.dataset_of(data, how, panel, disease, say)
@@ -118,16 +124,32 @@ def evaluate(
     from mirquant.workflows import evaluation, training
     from mirquant.workflows.labelled import read_labelled
 
-    wanted = [name for names in ([classifier] if isinstance(classifier, str) else classifier) for name in names.split(",")]
+    wanted = [
+        name
+        for names in ([classifier] if isinstance(classifier, str) else classifier)
+        for name in names.split(",")
+    ]
     recipes = list(dict.fromkeys(Recipe(name, transform, balance, seed) for name in wanted))
-    design, how, say = evaluation.Design(cv, folds, repeats, positive), _reading(reading), (observer or Observer()).say
-    if (test is None and test_labels is not None) or (test is not None and design != evaluation.Design(positive=positive)):
+    design, how, say = (
+        evaluation.Design(cv, folds, repeats, positive),
+        _reading(reading),
+        (observer or Observer()).say,
+    )
+    if (test is None and test_labels is not None) or (
+        test is not None and design != evaluation.Design(positive=positive)
+    ):
         raise UsageError("--test-labels needs --test, which takes the place of --cv, --folds and --repeats")
     workers = Workers(jobs, scheduler)
     data = read_labelled(_path(counts), _path(labels), how, say)
     dataset = training.dataset_of(data, how, panel, disease, say)
-    other = None if test is None else read_labelled(_path(test), _path(test_labels or labels), how, say, data.table.features)
-    tested = other and training.fingerprint(other, dataset._replace(values=other.table.values, labels=other.labels), how.aliases)
+    other = (
+        None
+        if test is None
+        else read_labelled(_path(test), _path(test_labels or labels), how, say, data.table.features)
+    )
+    tested = other and training.fingerprint(
+        other, dataset._replace(values=other.table.values, labels=other.labels), how.aliases
+    )
     fingerprint = training.fingerprint(data, dataset, recipes, design, tested)
     with ExitStack() as stack:
         folder = None if output is None else stack.enter_context(OutputFolder(Path(output), say))
@@ -168,7 +190,9 @@ def predict(
     from mirquant.workflows.predicting import predict_table
 
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
-    if transform is not None and Recipe(transform=transform).transform != (own := model.predictor.scaling.transform):
+    if transform is not None and Recipe(transform=transform).transform != (
+        own := model.predictor.scaling.transform
+    ):
         raise UsageError(f"the model was trained with --transform {own}, and can use no other")
     calls = predict_table(_path(counts), model, _reading(reading), priors, (observer or Observer()).say)
     if output is not None:

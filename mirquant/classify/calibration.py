@@ -57,7 +57,9 @@ def calibrate(scores: Floats, labels: Ints) -> Calibration:
         errors, weighted = (guess - targets) * weights[:, None], guess * weights[:, None]
         deviations = scores - (guess * scores).sum(axis=1, keepdims=True)
         gradient = np.concatenate([[(errors * scores).sum()], errors.sum(axis=0)])
-        curvature = np.diag(np.concatenate([[(weighted * deviations**2).sum()], weighted.sum(axis=0)]) + RIDGE)
+        curvature = np.diag(
+            np.concatenate([[(weighted * deviations**2).sum()], weighted.sum(axis=0)]) + RIDGE
+        )
         curvature[0, 1:] = curvature[1:, 0] = (weighted * deviations).sum(axis=0)
         curvature[1:, 1:] -= weighted.T @ guess
         step, before = np.linalg.solve(curvature, gradient), loss(point)

@@ -23,7 +23,13 @@ class _OnExpression(BaseEstimator):  # type: ignore[misc]
     values: str | None
 
     def _kind(self, X: Floats) -> str:
-        return one_of("values", self.values, tuple(KINDS)) if self.values else "log" if (X < 0).any() else kind_of(X)
+        return (
+            one_of("values", self.values, tuple(KINDS))
+            if self.values
+            else "log"
+            if (X < 0).any()
+            else kind_of(X)
+        )
 
     def _checked(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
@@ -46,7 +52,9 @@ class ExpressionTransformer(TransformerMixin, _OnExpression):  # type: ignore[mi
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         values = validate_data(self, X, ensure_min_samples=2, **CHECKS)
         labels = np.unique(np.zeros(len(values)) if y is None else np.ravel(y), return_inverse=True)[1]
-        self.scaling_, _ = fit_scaling(values, labels, self._kind(values), one_of("method", self.method, TRANSFORMS))
+        self.scaling_, _ = fit_scaling(
+            values, labels, self._kind(values), one_of("method", self.method, TRANSFORMS)
+        )
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -82,11 +90,15 @@ class MirnaClassifier(ClassifierMixin, _OnExpression):  # type: ignore[misc]
         values, targets = validate_data(self, X, y, **CHECKS)
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
-        patients = np.arange(len(labels)) if groups is None else np.unique(np.ravel(groups), return_inverse=True)[1]
+        patients = (
+            np.arange(len(labels)) if groups is None else np.unique(np.ravel(groups), return_inverse=True)[1]
+        )
         if len(self.classes_) < 2 or patients_by_class(labels, patients, len(self.classes_)).min() < 2:
             raise ValueError("tuning needs more than 1 class, each with more than 1 sample or patient")
         recipe = Recipe(self.classifier, self.method, self.balance, self.random_state)
-        self.predictor_, tuned, _ = fit_all(Dataset(values, labels, patients, self._kind(values)), recipe, Workers(1))
+        self.predictor_, tuned, _ = fit_all(
+            Dataset(values, labels, patients, self._kind(values)), recipe, Workers(1)
+        )
         self.best_params_ = tuned.point
         return self
 

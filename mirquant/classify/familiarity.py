@@ -23,8 +23,8 @@ class Familiarity(NamedTuple):
     least_reads: float
     least_likeness: float
     centroids: Floats  # of the classes
-    # Where a class may be a technical batch: how far a sample may be from a centroid. Else 0.
-    farthest: float
+    farthest: float  # that nearly all training samples are from a centroid
+    suspect: bool  # a class may be a technical batch, so no sample may be further than that
     # With many classes: the directions that tell them apart, and how well a sample must line up with its own.
     axes: Floats
     least_cosine: float
@@ -32,7 +32,9 @@ class Familiarity(NamedTuple):
 
     def distances(self, values: Floats) -> Floats:
         """The mean square distance to the nearest centroid."""
-        squares = (values**2).sum(axis=1)[:, None] - 2 * values @ self.centroids.T + (self.centroids**2).sum(axis=1)
+        squares = (
+            (values**2).sum(axis=1)[:, None] - 2 * values @ self.centroids.T + (self.centroids**2).sum(axis=1)
+        )
         nearest: Floats = squares.min(axis=1) / values.shape[1]
         return nearest
 
@@ -53,13 +55,19 @@ def likeness(scaling: Scaling, values: Floats) -> Floats:
     size = np.maximum(known.sum(axis=1, keepdims=True), 1)
     own, usual = (np.where(known, side, 0) for side in (logs, scaling.levels))
     own, usual = (np.where(known, side - side.sum(axis=1, keepdims=True) / size, 0) for side in (own, usual))
-    correlations: Floats = (own * usual).sum(axis=1) / np.sqrt((own**2).sum(axis=1) * (usual**2).sum(axis=1) + 1e-300)
+    correlations: Floats = (own * usual).sum(axis=1) / np.sqrt(
+        (own**2).sum(axis=1) * (usual**2).sum(axis=1) + 1e-300
+    )
     return correlations
 
 
 def class_gap(scaling: Scaling, centroids: Floats) -> float:
     """For two classes of sequenced samples, the root mean square of their difference in log2; else 0."""
-    comparable = scaling.kind in SEQUENCING and scaling.transform in ("clr", "logcpm") and scaling.basis.sum() == len(scaling.inputs)
+    comparable = (
+        scaling.kind in SEQUENCING
+        and scaling.transform in ("clr", "logcpm")
+        and scaling.basis.sum() == len(scaling.inputs)
+    )
     if len(centroids) != 2 or not comparable or len(scaling.inputs) < FEWEST_TO_COMPARE:
         return 0
     return float(np.sqrt((((centroids[0] - centroids[1]) * scaling.scale) ** 2).mean()))
@@ -70,17 +78,33 @@ def fit_familiarity(scaling: Scaling, raw: Floats, labels: Ints, folds: Ints) ->
     values = scaling.apply(raw)
     centroids = class_means(values, labels)
     least_reads = min(SHALLOW_READS, np.median(np.nansum(raw, axis=1)) / 10) if scaling.kind in WHOLE else 0
-    alike = len(scaling.used) >= FEWEST_TO_COMPARE and np.quantile(likeness(scaling, raw), 0.05) > 2 * LEAST_LIKENESS
-    found = Familiarity(float(least_reads), LEAST_LIKENESS if alike else -1, centroids, 0, np.zeros((values.shape[1], 0)), 0, 0)
-    if class_gap(scaling, centroids) > IMPLAUSIBLE_GAP and np.bincount(labels).min() < SMALL_CLASS:
-        found = found._replace(farthest=float(np.quantile(found.distances(values), 0.99)))
+    alike = (
+        len(scaling.used) >= FEWEST_TO_COMPARE
+        and np.quantile(likeness(scaling, raw), 0.05) > 2 * LEAST_LIKENESS
+    )
+    found = Familiarity(
+        float(least_reads),
+        LEAST_LIKENESS if alike else -1,
+        centroids,
+        0,
+        False,
+        np.zeros((values.shape[1], 0)),
+        0,
+        0,
+    )
+    suspect = class_gap(scaling, centroids) > IMPLAUSIBLE_GAP and np.bincount(labels).min() < SMALL_CLASS
+    found = found._replace(farthest=float(np.quantile(found.distances(values), 0.95)), suspect=bool(suspect))
     if len(centroids) >= OPEN_FROM_CLASSES and len(centroids) <= values.shape[1] <= MOST_FOR_COVARIANCE:
         held_out = np.zeros((2, len(values)))
         for fold in np.unique(folds):
             test = folds == fold
-            held_out[:, test] = _with_axes(found, values[~test], labels[~test]).alignment(values[test], labels[test])
+            held_out[:, test] = _with_axes(found, values[~test], labels[~test]).alignment(
+                values[test], labels[test]
+            )
         cosine, reach = np.quantile(held_out, OPEN_SHARE, axis=1)
-        found = _with_axes(found, values, labels)._replace(least_cosine=min(cosine, 0.8), least_reach=min(reach, 0.7))
+        found = _with_axes(found, values, labels)._replace(
+            least_cosine=min(cosine, 0.8), least_reach=min(reach, 0.7)
+        )
     return found
 
 
@@ -91,4 +115,6 @@ def _with_axes(found: Familiarity, values: Floats, labels: Ints) -> Familiarity:
     within = residuals.T @ residuals / len(values) + RIDGE * np.eye(values.shape[1])
     directions = np.linalg.solve(within, centroids.T)
     spread, turn = np.linalg.eigh(centroids @ directions)
-    return found._replace(centroids=centroids, axes=directions @ turn[:, 1:] / np.sqrt(np.maximum(spread[1:], 1e-12)))
+    return found._replace(
+        centroids=centroids, axes=directions @ turn[:, 1:] / np.sqrt(np.maximum(spread[1:], 1e-12))
+    )

@@ -26,10 +26,14 @@ def stratified_folds(labels: Ints, patients: Ints, most: int, seed: int) -> list
     np.add.at(holdings, (patient_of, labels), 1)
     rarest = np.where(holdings > 0, sizes, len(labels) + 1).argmin(axis=1)
     # Rare classes and large patients first: each goes where its rarest class is scarcest.
-    order = np.lexsort((np.random.default_rng(seed).random(len(holdings)), -holdings.sum(axis=1), sizes[rarest]))
+    order = np.lexsort(
+        (np.random.default_rng(seed).random(len(holdings)), -holdings.sum(axis=1), sizes[rarest])
+    )
     filled = [[0] * count for _ in range(classes)]
     totals, fold_of = [0] * count, [0] * len(holdings)
-    for patient, label, own in zip(order.tolist(), rarest[order].tolist(), holdings[order].tolist(), strict=True):
+    for patient, label, own in zip(
+        order.tolist(), rarest[order].tolist(), holdings[order].tolist(), strict=True
+    ):
         fold_of[patient] = fold = min(zip(filled[label], totals, range(count), strict=True))[2]
         totals[fold] += sum(own)
         for row, samples in zip(filled, own, strict=True):

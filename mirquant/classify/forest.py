@@ -66,7 +66,13 @@ def _draw(state: NDArray[np.uint64], below: int) -> int:
 
 @njit(nogil=True, cache=True, inline="always")
 def _best_cut(
-    codes: NDArray[np.uint8], rows: Ints, labels: Ints, weights: Floats, totals: Floats, histogram: Floats, left: Floats
+    codes: NDArray[np.uint8],
+    rows: Ints,
+    labels: Ints,
+    weights: Floats,
+    totals: Floats,
+    histogram: Floats,
+    left: Floats,
 ) -> tuple[float, int]:
     """The greatest sum over both sides of Σ(class weight²) / weight, which is the least Gini impurity."""
     occupied = np.uint64(0)
@@ -128,7 +134,9 @@ def _grow(
         for turn in range(len(order) if present > 1 and level < depth else 0):
             other = turn + _draw(state, len(order) - turn)
             order[turn], order[other] = order[other], order[turn]
-            purity, code = _best_cut(codes[order[turn]], rows[start:end], labels, weights, totals, histogram, left)
+            purity, code = _best_cut(
+                codes[order[turn]], rows[start:end], labels, weights, totals, histogram, left
+            )
             if purity > best:
                 best, feature, cut = purity, order[turn], code
             tried += code >= 0  # a feature that is constant here does not count
@@ -151,7 +159,14 @@ def _grow(
 
 @njit(nogil=True, cache=True)
 def _grow_all(
-    codes: NDArray[np.uint8], labels: Ints, weights: Floats, classes: int, tries: int, depth: int, bootstrap: bool, seeds: Ints
+    codes: NDArray[np.uint8],
+    labels: Ints,
+    weights: Floats,
+    classes: int,
+    tries: int,
+    depth: int,
+    bootstrap: bool,
+    seeds: Ints,
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32], Floats]:
     room = 2 * len(labels)
     splits, shares = np.empty((room, 3), np.int32), np.empty((room, classes), np.float32)
@@ -161,7 +176,17 @@ def _grow_all(
             splits, shares = np.concatenate((splits, splits)), np.concatenate((shares, shares))
         roots[tree] = size
         size += _grow(
-            codes, labels, weights, classes, tries, depth, bootstrap, seeds[tree], splits[size : size + room], shares[size:], gains
+            codes,
+            labels,
+            weights,
+            classes,
+            tries,
+            depth,
+            bootstrap,
+            seeds[tree],
+            splits[size : size + room],
+            shares[size:],
+            gains,
         )
         for node in range(roots[tree], size):
             splits[node, 2] += roots[tree]
@@ -174,7 +199,9 @@ def grow_forest(
     """Each split is the best of `tries` random features. A single tree sees every sample, with no bootstrap."""
     classes = int(labels.max()) + 1
     seeds = np.random.default_rng(seed).integers(1 << 62, size=trees)
-    roots, splits, shares, gains = _grow_all(binned.codes, labels, weights, classes, tries, depth, trees > 1, seeds)
+    roots, splits, shares, gains = _grow_all(
+        binned.codes, labels, weights, classes, tries, depth, trees > 1, seeds
+    )
     features, cuts, children = (np.ascontiguousarray(column) for column in splits.T)
     thresholds = np.where(features >= 0, binned.edges[features, cuts], np.float32(0))
     votes = (shares[:, 1:] if classes == 2 else shares) / np.float32(trees)

@@ -70,10 +70,14 @@ def _svm(name: str, data: Training, grid: Sequence[Point]) -> Iterator[Scorer]:
             weights, bias = np.zeros((len(kernel), len(targets))), np.zeros(len(targets))
             for score, label in enumerate(targets):
                 with config_context(assume_finite=True, skip_parameter_validation=True):
-                    model = SVC(C=point["C"], kernel="precomputed", random_state=0).fit(kernel, data.labels == label, data.weights)
+                    model = SVC(C=point["C"], kernel="precomputed", random_state=0).fit(
+                        kernel, data.labels == label, data.weights
+                    )
                 weights[model.support_, score], bias[score] = model.dual_coef_[0], model.intercept_[0]
             if name == "linear":
-                yield Linear(data.values.T @ weights / data.values.shape[1], bias, _unbounded(data.values.shape[1]))
+                yield Linear(
+                    data.values.T @ weights / data.values.shape[1], bias, _unbounded(data.values.shape[1])
+                )
             else:
                 support = weights.any(axis=1)
                 yield Kernel(name, width, data.values[support], weights[support], bias)
@@ -85,19 +89,38 @@ def _trees(trees: int, data: Training, grid: Sequence[Point]) -> Iterator[Scorer
     binned, features = bin_features(data.values), data.values.shape[1]
     for point in grid:
         tries = min(max(int(point["tries"] * features**0.5), 1), features) if "tries" in point else features
-        yield grow_forest(binned, data.labels, data.weights, trees=trees, tries=tries, seed=data.seed, depth=point.get("depth", 1 << 30))
+        yield grow_forest(
+            binned,
+            data.labels,
+            data.weights,
+            trees=trees,
+            tries=tries,
+            seed=data.seed,
+            depth=point.get("depth", 1 << 30),
+        )
 
 
 def _xgboost(data: Training, grid: Sequence[Point]) -> Iterator[Scorer]:
     import xgboost
 
     classes = int(data.labels.max()) + 1
-    task = {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
+    task = (
+        {"objective": "multi:softprob", "num_class": classes}
+        if classes > 2
+        else {"objective": "binary:logistic"}
+    )
     matrix = xgboost.QuantileDMatrix(data.values, data.labels, weight=data.weights, max_bin=64, nthread=1)
     for point in grid:
-        settings = task | {"max_depth": point["depth"], "eta": 0.1, "colsample_bytree": 0.3, "min_child_weight": 0.3}
+        settings = task | {
+            "max_depth": point["depth"],
+            "eta": 0.1,
+            "colsample_bytree": 0.3,
+            "min_child_weight": 0.3,
+        }
         settings |= {"max_bin": 64, "base_score": 0.5, "nthread": 1, "seed": data.seed}
-        yield trees_of_booster(xgboost.train(settings, matrix, BOOSTING_ROUNDS), classes, data.values.shape[1])
+        yield trees_of_booster(
+            xgboost.train(settings, matrix, BOOSTING_ROUNDS), classes, data.values.shape[1]
+        )
 
 
 def trees_of_booster(booster: Any, classes: int, features: int) -> Trees:
@@ -131,7 +154,7 @@ def _kernel_grid(widths: Sequence[float]) -> list[Point]:
 
 
 LEARNERS = {
-    "logistic": Learner([{"C": cost} for cost in (30.0, 300.0, 3e3, 3e4, 3e5)], _logistic),
+    "logistic": Learner([{"C": cost} for cost in (300.0, 3e3, 3e4, 3e5)], _logistic),
     "svm-linear": Learner([{"C": cost} for cost in (0.03, 0.3, 3.0, 30.0)], partial(_svm, "linear")),
     "svm-rbf": Learner(_kernel_grid((16.0, 4.0, 1.0)), partial(_svm, "rbf")),
     "svm-poly": Learner(_kernel_grid((4.0, 1.0)), partial(_svm, "poly")),

@@ -50,10 +50,20 @@ def _measures(probabilities: Floats, labels: Ints, positive: int | None, weights
     ratios = (hits / actual, rejected / (total - actual), hits / claimed, rejected / (total - claimed))
     brier = weights @ ((probabilities - truth) ** 2).sum(axis=1) / total / (2 if classes == 2 else 1)
     balanced = (hits / actual)[np.unique(labels)].mean(axis=0)
-    return np.array([hits.sum(axis=0) / total, balanced, *(_known_mean(ratio[chosen]) for ratio in ratios), _known_mean(aucs), brier])
+    return np.array(
+        [
+            hits.sum(axis=0) / total,
+            balanced,
+            *(_known_mean(ratio[chosen]) for ratio in ratios),
+            _known_mean(aucs),
+            brier,
+        ]
+    )
 
 
-def estimate(repeats: list[Floats], labels: Ints, patients: Ints, positive: int | None, seed: int) -> dict[str, Estimate]:
+def estimate(
+    repeats: list[Floats], labels: Ints, patients: Ints, positive: int | None, seed: int
+) -> dict[str, Estimate]:
     """Means over the repeats' probabilities, with 95% intervals."""
     if not len(labels):
         return dict.fromkeys(NAMES, Estimate(None, None, None))
@@ -67,14 +77,22 @@ def estimate(repeats: list[Floats], labels: Ints, patients: Ints, positive: int 
 
     def resampled() -> Floats:
         drawn = rng.integers(count, size=(CHUNK, count)) + count * np.arange(CHUNK)[:, None]
-        return np.bincount(drawn.ravel(), minlength=CHUNK * count).reshape(CHUNK, count)[:, patient_of].astype(float)
+        return (
+            np.bincount(drawn.ravel(), minlength=CHUNK * count)
+            .reshape(CHUNK, count)[:, patient_of]
+            .astype(float)
+        )
 
     spread = np.hstack([measured(resampled()) for _ in range(RESAMPLES // CHUNK)])
     estimates = {}
     for name, (value,), draws in zip(NAMES, measured(np.ones((1, len(labels)))), spread, strict=True):
         known = draws[~np.isnan(draws)]
         figures = [value, *np.quantile(known, [0.025, 0.975])] if known.size and not np.isnan(value) else None
-        estimates[name] = Estimate(*(round(float(figure), 6) for figure in figures)) if figures else Estimate(None, None, None)
+        estimates[name] = (
+            Estimate(*(round(float(figure), 6) for figure in figures))
+            if figures
+            else Estimate(None, None, None)
+        )
     return estimates
 
 

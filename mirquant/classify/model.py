@@ -47,7 +47,8 @@ class Model(NamedTuple):
 
 
 PARTS: dict[str, Any] = {
-    part.__name__: part for part in (Model, Predictor, Familiarity, Scaling, Calibration, Linear, Kernel, Trees)
+    part.__name__: part
+    for part in (Model, Predictor, Familiarity, Scaling, Calibration, Linear, Kernel, Trees)
 }
 
 
@@ -76,9 +77,13 @@ def model_bytes(model: Model) -> bytes:
 
 def load_model(source: str | Path) -> Model:
     """A model file, or the name of a built-in model."""
-    path = DATA / f"{source}.model" if str(source) in BUILT_IN and not Path(source).is_file() else Path(source)
+    path = (
+        DATA / f"{source}.model" if str(source) in BUILT_IN and not Path(source).is_file() else Path(source)
+    )
     if not path.is_file():
-        raise UsageError(f"{source} is neither a model file nor one of the built-in models: {', '.join(BUILT_IN)}")
+        raise UsageError(
+            f"{source} is neither a model file nor one of the built-in models: {', '.join(BUILT_IN)}"
+        )
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_MODEL:
@@ -90,7 +95,18 @@ def load_model(source: str | Path) -> Model:
                 raise InputError(f"{path}: a newer mirquant wrote this model; upgrade mirquant")
             model: Model = _restored(manifest["model"], archive)
         _check(model)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        MemoryError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise InputError(f"{path}: this is not a mirquant model, or it is damaged ({error})") from error
     return model
 
@@ -120,7 +136,13 @@ def _check(model: Model) -> None:
         (scaling.centre, (inputs,)), (scaling.scale, (inputs,)), (calibration.offsets, (classes,)),
         (familiar.centroids, (classes, inputs)), (familiar.axes, (inputs, familiar.axes.shape[1])),
     ]  # fmt: skip
-    names = [*model.classes, *model.features, *model.accessions.values(), *model.accepted, model.species or ""]
+    names = [
+        *model.classes,
+        *model.features,
+        *model.accessions.values(),
+        *model.accepted,
+        model.species or "",
+    ]
     if not (
         all(array.shape == shape for array, shape in shapes)
         and all(isinstance(name, str) for name in names)

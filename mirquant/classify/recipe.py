@@ -5,8 +5,23 @@ from dataclasses import dataclass
 
 from mirquant.errors import UsageError
 
-CLASSIFIERS = ("logistic", "svm-linear", "svm-rbf", "svm-poly", "svm-puk", "random-forest", "xgboost", "decision-tree")
-OTHER_NAMES = {"svm": "svm-rbf", "rf": "random-forest", "forest": "random-forest", "tree": "decision-tree", "logistic-regression": "logistic"}
+CLASSIFIERS = (
+    "logistic",
+    "svm-linear",
+    "svm-rbf",
+    "svm-poly",
+    "svm-puk",
+    "random-forest",
+    "xgboost",
+    "decision-tree",
+)
+OTHER_NAMES = {
+    "svm": "svm-rbf",
+    "rf": "random-forest",
+    "forest": "random-forest",
+    "tree": "decision-tree",
+    "logistic-regression": "logistic",
+}
 TRANSFORMS = ("clr", "logcpm", "zscore", "none")
 BALANCES = ("weights", "smote", "oversample", "none")
 

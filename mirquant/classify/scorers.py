@@ -27,11 +27,21 @@ class Linear(NamedTuple):
     def effects(self, values: Floats, contrast: Floats) -> Floats:
         return np.clip(values, *self.bounds) * (contrast @ self.weights.T)
 
+    def variance(self, noise: Floats, contrast: Floats) -> Floats:
+        """Of each sample's contrast, if every feature had a bias of its own with the variance `noise`."""
+        reach = np.minimum((self.bounds[1] / 2 - self.bounds[0] / 2), np.sqrt(noise)[:, None])
+        variances: Floats = ((reach * (contrast @ self.weights.T)) ** 2).sum(axis=1)
+        return variances
+
     def importance(self) -> Floats:
         return np.sqrt((self.weights**2).sum(axis=1))
 
     def is_sound(self, features: int, scores: int) -> bool:
-        return (self.weights.shape, self.bias.shape, self.bounds.shape) == ((features, scores), (scores,), (2, features))
+        return (self.weights.shape, self.bias.shape, self.bounds.shape) == (
+            (features, scores),
+            (scores,),
+            (2, features),
+        )
 
 
 class Products(NamedTuple):
@@ -44,7 +54,9 @@ class Products(NamedTuple):
     @classmethod
     def of(cls, left: Floats, right: Floats) -> "Products":
         size = left.shape[1]
-        return cls(left @ right.T / size, (left**2).sum(axis=1)[:, None] / size, (right**2).sum(axis=1)[None] / size)
+        return cls(
+            left @ right.T / size, (left**2).sum(axis=1)[:, None] / size, (right**2).sum(axis=1)[None] / size
+        )
 
     def kernel(self, name: str, width: float) -> Floats:
         """`width` is a squared distance per feature: 1/γ for RBF, σ² for Pearson VII, the polynomial's offset."""  # noqa: RUF002
@@ -77,7 +89,9 @@ class Kernel(NamedTuple):
         products, step = Products.of(values / 2, self.support), 1e-6
         weights, here = contrast @ self.weights.T, products.kernel(self.name, self.width)
         by_dot = weights * (products._replace(dots=products.dots + step).kernel(self.name, self.width) - here)
-        by_length = weights * (products._replace(left=products.left + step).kernel(self.name, self.width) - here)
+        by_length = weights * (
+            products._replace(left=products.left + step).kernel(self.name, self.width) - here
+        )
         gradient = by_dot @ self.support + by_length.sum(axis=1, keepdims=True) * values
         effects: Floats = values * gradient / step / values.shape[1]
         return effects
@@ -87,7 +101,11 @@ class Kernel(NamedTuple):
 
     def is_sound(self, features: int, scores: int) -> bool:
         shapes = ((len(self.support), features), (len(self.support), scores), (scores,))
-        return self.name in KERNELS and self.width > 0 and (self.support.shape, self.weights.shape, self.bias.shape) == shapes
+        return (
+            self.name in KERNELS
+            and self.width > 0
+            and (self.support.shape, self.weights.shape, self.bias.shape) == shapes
+        )
 
 
 class Trees(NamedTuple):
@@ -101,7 +119,9 @@ class Trees(NamedTuple):
     gains: Floats  # of each feature, in training
     smoothing: float  # above 0, the sum is a share of votes, and the score is its log
 
-    def _descend(self, values: Floats, moves: Floats | None = None, contrast: Floats | None = None) -> NDArray[np.int32]:
+    def _descend(
+        self, values: Floats, moves: Floats | None = None, contrast: Floats | None = None
+    ) -> NDArray[np.int32]:
         narrow = values.astype(np.float32)
         nodes = np.tile(self.roots, len(values))
         live = np.flatnonzero(self.features[nodes] >= 0)
@@ -111,7 +131,9 @@ class Trees(NamedTuple):
             nodes[live] = there = self.children[here] + (narrow[samples, features] >= self.thresholds[here])
             if moves is not None and contrast is not None:
                 change = ((self.values[there] - self.values[here]) * contrast[samples]).sum(axis=1)
-                moves += np.bincount(samples * moves.shape[1] + features, change, moves.size).reshape(moves.shape)
+                moves += np.bincount(samples * moves.shape[1] + features, change, moves.size).reshape(
+                    moves.shape
+                )
             live = live[self.features[there] >= 0]
         return nodes.reshape(len(values), -1)
 
@@ -133,7 +155,9 @@ class Trees(NamedTuple):
 
     def is_sound(self, features: int, scores: int) -> bool:
         size = len(self.features)
-        shapes = [array.shape for array in (self.features, self.thresholds, self.children, self.values, self.gains)]
+        shapes = [
+            array.shape for array in (self.features, self.thresholds, self.children, self.values, self.gains)
+        ]
         if shapes != [(size,), (size,), (size,), (size, scores), (features,)] or self.roots.ndim != 1:
             return False
         inner = np.flatnonzero(self.features >= 0)

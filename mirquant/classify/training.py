@@ -40,7 +40,11 @@ def prepare(data: Dataset, recipe: Recipe, rows: Ints) -> tuple[Scaling, Trainin
 
         neighbours = min(SMOTE_NEIGHBOURS, np.bincount(labels).min() - 1)
         smote = recipe.balance == "smote" and neighbours > 0
-        sampler = SMOTE(k_neighbors=neighbours, random_state=recipe.seed) if smote else RandomOverSampler(random_state=recipe.seed)
+        sampler = (
+            SMOTE(k_neighbors=neighbours, random_state=recipe.seed)
+            if smote
+            else RandomOverSampler(random_state=recipe.seed)
+        )
         values, labels = sampler.fit_resample(values, labels)
     weights = balanced_weights(labels) * len(labels) if recipe.balance == "weights" else np.ones(len(labels))
     return scaling, Training(values, labels, weights, recipe.seed)
@@ -66,11 +70,18 @@ def tune(data: Dataset, recipe: Recipe, splits: Sequence[Split], scores: Sequenc
     weights, held_out = balanced_weights(labels), np.concatenate(scores, axis=1)
     calibrations = [calibrate(own, labels) for own in held_out]
     truth = np.eye(labels.max() + 1)[labels]
-    losses = np.array([((one.probabilities(own) - truth) ** 2).sum(axis=1) for one, own in zip(calibrations, held_out, strict=True)])
+    losses = np.array(
+        [
+            ((one.probabilities(own) - truth) ** 2).sum(axis=1)
+            for one, own in zip(calibrations, held_out, strict=True)
+        ]
+    )
     gaps = losses - losses[(losses @ weights).argmin()]
     errors = np.sqrt((gaps - (gaps @ weights)[:, None]) ** 2 @ weights**2)
     chosen = int(np.argmax(gaps @ weights <= errors + 1e-3))
-    return Tuned(LEARNERS[recipe.classifier].grid[chosen], calibrations[chosen], held_out[chosen][np.argsort(rows)])
+    return Tuned(
+        LEARNERS[recipe.classifier].grid[chosen], calibrations[chosen], held_out[chosen][np.argsort(rows)]
+    )
 
 
 def fit_tuned(recipe: Recipe, scaling: Scaling, training: Training, tuned: Tuned) -> Predictor:

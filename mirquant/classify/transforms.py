@@ -10,7 +10,7 @@ from mirquant.formats.expression import SEQUENCING, WHOLE, Floats
 
 Ints = NDArray[np.int64]
 
-EXPRESSED_RPM = 10
+EXPRESSED_RPM = 3
 PRIOR_READS = 0.5
 FEWEST_TO_CENTRE = 20  # with fewer features, a sample's own mean is mostly signal
 MOST_MISSING = 0.2
@@ -60,7 +60,9 @@ class Scaling(NamedTuple):
             return np.log2(np.maximum(own, self.floor))
         # A table that lacks some features also lacks their share of the reads.
         missing = np.isnan(values)
-        total = _filled(values, 0).sum(axis=1) / (np.maximum(~missing @ self.means, 1e-9) if missing.any() else 1)
+        total = _filled(values, 0).sum(axis=1) / (
+            np.maximum(~missing @ self.means, 1e-9) if missing.any() else 1
+        )
         millions = np.maximum(total, 1e-9)[:, None] / 1e6
         if self.transform != "clr":
             return np.log2(own / millions + 1)
@@ -114,16 +116,26 @@ def fit_scaling(
         chosen[panel] = usable[panel] & (whole[:, panel].max(axis=0) > whole[:, panel].min(axis=0))
     candidates = np.flatnonzero(used | chosen)
     empty = np.zeros(0)
-    plain = Scaling("logcpm", kind, means, candidates, used[candidates], candidates[:0], empty, floor, empty, empty)
+    plain = Scaling(
+        "logcpm", kind, means, candidates, used[candidates], candidates[:0], empty, floor, empty, empty
+    )
     levels = class_means(plain.logs(whole), labels)
-    basis = plain.basis & (levels.max(axis=0) >= np.log2(EXPRESSED_RPM + 1)) if kind in SEQUENCING else plain.basis
+    basis = (
+        plain.basis & (levels.max(axis=0) >= np.log2(EXPRESSED_RPM + 1))
+        if kind in SEQUENCING
+        else plain.basis
+    )
     basis = basis if basis.any() else plain.basis
     kept = basis | chosen[candidates]
     inputs = np.flatnonzero((basis if panel is None else chosen[candidates])[kept])
     if not inputs.size:
         raise InputError("no feature is expressed and varies between the training samples")
     scaling = plain._replace(
-        transform=transform, used=candidates[kept], basis=basis[kept], inputs=inputs, levels=levels.mean(axis=0)[kept]
+        transform=transform,
+        used=candidates[kept],
+        basis=basis[kept],
+        inputs=inputs,
+        levels=levels.mean(axis=0)[kept],
     )
     normalised = scaling.normalised(whole)
     centre = class_means(normalised, labels).mean(axis=0)

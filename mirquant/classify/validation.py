@@ -46,7 +46,9 @@ def _outer_fold(data: Dataset, task: tuple[Recipe, Split, list[Split], list[Floa
     ranking = np.argsort(-fisher_scores(training.values, training.labels), kind="stable")
     by_size = {}
     for size in (size for size in PANEL_SIZES if size < len(ranking)):
-        (scorer,) = LEARNERS[recipe.classifier].fit(training._replace(values=training.values[:, ranking[:size]]), [tuned.point])
+        (scorer,) = LEARNERS[recipe.classifier].fit(
+            training._replace(values=training.values[:, ranking[:size]]), [tuned.point]
+        )
         by_size[size] = per_class(scorer.scores(values[:, ranking[:size]])).argmax(axis=1)
     return Fold(predictor.probabilities(data.values[test]), by_size, tuned.point, len(ranking))
 
@@ -54,8 +56,13 @@ def _outer_fold(data: Dataset, task: tuple[Recipe, Split, list[Split], list[Floa
 def nested_folds(data: Dataset, recipe: Recipe, outer: Sequence[Split], workers: Workers) -> list[Fold]:
     folds: list[Fold] = []
     for start in range(0, len(outer), FOLDS_AT_ONCE):
-        some = [(split, inner_splits(data, split.train, recipe.seed)) for split in outer[start : start + FOLDS_AT_ONCE]]
-        scores = iter(workers.compute(score_grid, data, [(recipe, split) for _, inner in some for split in inner]))
+        some = [
+            (split, inner_splits(data, split.train, recipe.seed))
+            for split in outer[start : start + FOLDS_AT_ONCE]
+        ]
+        scores = iter(
+            workers.compute(score_grid, data, [(recipe, split) for _, inner in some for split in inner])
+        )
         tasks = [(recipe, split, inner, list(islice(scores, len(inner)))) for split, inner in some]
         folds += workers.compute(_outer_fold, data, tasks)
     return folds

@@ -13,8 +13,12 @@ SHOWN = {"auc": "AUC", "accuracy": "accuracy", "balanced_accuracy": "balanced ac
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "mirquant evaluate COUNTS --labels SHEET -o DIR [options]"
-    parser.epilog = "example: mirquant evaluate counts.tsv --labels samples.csv --classifier logistic,svm-rbf -o scores"
-    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="gets metrics.json and report.html")
+    parser.epilog = (
+        "example: mirquant evaluate counts.tsv --labels samples.csv --classifier logistic,svm-rbf -o scores"
+    )
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="DIR", help="gets metrics.json and report.html"
+    )
     add_table(parser, labelled=True)
     add_recipe(parser, f"one or several of {', '.join(CLASSIFIERS)} (default: the first)")
     add = parser.add_argument_group("validation").add_argument

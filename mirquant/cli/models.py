@@ -12,19 +12,27 @@ from mirquant.formats.folder import write_file
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "examples:\n  mirquant models lung\n  mirquant models --example example"
-    parser.add_argument("model", nargs="?", metavar="MODEL", help="show the card of this file or built-in model")
+    parser.add_argument(
+        "model", nargs="?", metavar="MODEL", help="show the card of this file or built-in model"
+    )
     parser.add_argument("--example", metavar="DIR", help="copy a small TCGA cohort here, to train on")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.example:
-        copies = {Path(arguments.example, file.name.removeprefix("example_")): file for file in example_cohort()}
+        copies = {
+            Path(arguments.example, file.name.removeprefix("example_")): file for file in example_cohort()
+        }
         for copy, file in copies.items():
             write_file(copy, file.read_bytes(), overwrite=False)
         Console().say(f"Wrote {' and '.join(map(str, copies))}")
     elif arguments.model:
         for key, value in load_model(arguments.model).card.items():
-            print(printable(f"{key.replace('_', ' ')}: {value if isinstance(value, str) else json.dumps(value)}"))
+            print(
+                printable(
+                    f"{key.replace('_', ' ')}: {value if isinstance(value, str) else json.dumps(value)}"
+                )
+            )
     else:
         for name in BUILT_IN:
             print(f"{name:<18}{load_model(name).card['purpose']}")

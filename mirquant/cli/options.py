@@ -20,13 +20,19 @@ def add_overwrite(group: argparse._ActionsContainer) -> None:
 
 
 def add_table(parser: argparse.ArgumentParser, labelled: bool) -> None:
-    parser.add_argument("counts", metavar="COUNTS", help="a quantify folder, a table of expression, or a GDC download")
+    parser.add_argument(
+        "counts", metavar="COUNTS", help="a quantify folder, a table of expression, or a GDC download"
+    )
     add = parser.add_argument_group("reading the table").add_argument
     if labelled:
         parser.add_argument("--labels", metavar="SHEET", help="a sheet with the columns sample and label")
         for column in ("sample", "label", "patient", "batch"):
             add(f"--{column}-column", metavar="NAME", help=f"the sheet's column, if it is not '{column}'")
-    add("--values", metavar="KIND", help="counts, molecules, rpm, intensity or log (default: told from the numbers)")
+    add(
+        "--values",
+        metavar="KIND",
+        help="counts, molecules, rpm, intensity or log (default: told from the numbers)",
+    )
     add("--names", metavar="FILE", help="a GDC sample sheet, or a GEO platform table")
     add("--aliases", metavar="FILE", help="other names of miRNAs, such as MirGeneDB's")
     add_quiet(parser)
@@ -51,4 +57,6 @@ def add_quiet(group: argparse._ActionsContainer) -> None:
 def given(arguments: argparse.Namespace, *leave: str) -> dict[str, Any]:
     """The options that were given, as the keywords of the command's function."""
     dropped = ("command", "execute", "quiet", *leave)
-    return {name: value for name, value in vars(arguments).items() if value is not None and name not in dropped}
+    return {
+        name: value for name, value in vars(arguments).items() if value is not None and name not in dropped
+    }

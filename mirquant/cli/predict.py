@@ -23,7 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", required=True, help="a model file, or lung, liver, bladder or tissue-of-origin")
     add("-o", "--output", metavar="FILE.tsv", help="default: standard output")
-    add("--priors", type=priors, metavar="CLASS=SHARE,...", help="how common the classes are (default: equally)")
+    add(
+        "--priors",
+        type=priors,
+        metavar="CLASS=SHARE,...",
+        help="how common the classes are (default: equally)",
+    )
     add("--transform", metavar="NAME", help="stop unless the model uses this one")
     add_table(parser, labelled=False)
 
@@ -37,5 +42,7 @@ def execute(arguments: argparse.Namespace) -> int:
     for row in calls.to_pylist() if len(calls) <= SAMPLES_SHOWN and arguments.output else ():
         chance = row.get(f"p_{row['prediction']}")
         console.say(f"{row['sample']}: {row['prediction']} ({row['reason'] or f'p = {chance:.3f}'})")
-    console.say(f"{', '.join(f'{count:,} {name}' for name, count in tally.most_common())}. For research only.")
+    console.say(
+        f"{', '.join(f'{count:,} {name}' for name, count in tally.most_common())}. For research only."
+    )
     return 0

@@ -26,5 +26,8 @@ def execute(arguments: argparse.Namespace) -> int:
     console = Console(arguments.quiet)
     card = train(**options, observer=console).card
     recipe = card["recipe"]
-    console.say(f"Wrote {arguments.output}: {recipe['classifier']} on {card['features']:,} {recipe['transform']} features. `mirquant evaluate` scores this recipe.")
+    console.say(
+        f"Wrote {arguments.output}: {recipe['classifier']} on {card['features']:,} "
+        f"{recipe['transform']} features. `mirquant evaluate` scores this recipe."
+    )
     return 0

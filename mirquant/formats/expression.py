@@ -51,9 +51,14 @@ class Expression:
 
 def check_size(origin: str, rows: int, columns: int) -> None:
     """Before it is known which way round the table is."""
-    if max(rows, columns) > MOST_FEATURES or min(rows, columns) > MOST_SAMPLES or rows * columns > MOST_VALUES:
+    if (
+        max(rows, columns) > MOST_FEATURES
+        or min(rows, columns) > MOST_SAMPLES
+        or rows * columns > MOST_VALUES
+    ):
         raise InputError(
-            f"{origin}: {rows:,} rows by {columns:,} columns is past the limit of {MOST_FEATURES:,} features, "
+            f"{origin}: {rows:,} rows by {columns:,} columns is past the limit of {MOST_FEATURES:,} "
+            "features, "
             f"{MOST_SAMPLES:,} samples and {MOST_VALUES:,} values"
         )
 
@@ -76,7 +81,9 @@ def finished(table: Expression, stated_kind: str | None) -> Expression:
                 f"{KINDS[kind]} cannot be. If they are logged, pass --values log."
             )
     table = _merge_repeats(replace(table, kind=kind))
-    table = table.noting(f"{len(table.samples):,} samples by {len(table.features):,} features, taken as {KINDS[kind]}")
+    table = table.noting(
+        f"{len(table.samples):,} samples by {len(table.features):,} features, taken as {KINDS[kind]}"
+    )
     return _unlog_rpm(table) if kind == "log" and not stated_kind else table
 
 
@@ -94,7 +101,11 @@ def kind_of(values: Floats) -> str:
     if high <= 50 and (np.median(known) >= high / 8 or (high <= 22 and known.min() <= 0)):
         return "log"
     per_million = 5e5 < np.median(np.nansum(sample, axis=1)) <= 1.001e6
-    return "rpm" if (known == 0).mean() > 0.01 or (per_million and high > 2e4 * np.median(known)) else "intensity"
+    return (
+        "rpm"
+        if (known == 0).mean() > 0.01 or (per_million and high > 2e4 * np.median(known))
+        else "intensity"
+    )
 
 
 def _merge_repeats(table: Expression) -> Expression:
@@ -110,7 +121,9 @@ def _merge_repeats(table: Expression) -> Expression:
             with np.errstate(invalid="ignore"):
                 values[:, column] = np.nansum(part, axis=1) / (~np.isnan(part)).sum(axis=1)
     repeated = listed(name for name, same in columns.items() if same[1:])
-    return replace(table, features=list(columns), values=values).noting(f"repeated features were averaged: {repeated}")
+    return replace(table, features=list(columns), values=values).noting(
+        f"repeated features were averaged: {repeated}"
+    )
 
 
 def _unlog_rpm(table: Expression) -> Expression:
@@ -121,5 +134,7 @@ def _unlog_rpm(table: Expression) -> Expression:
         linear = base**table.values - 1
         totals = np.nansum(linear, axis=1)
         if ((totals > 8e5) & (totals < 1.02e6)).mean() > 0.9:
-            return replace(table, values=linear, kind="rpm").noting(f"they are log{base}(RPM + 1), and were turned back into RPM")
+            return replace(table, values=linear, kind="rpm").noting(
+                f"they are log{base}(RPM + 1), and were turned back into RPM"
+            )
     return table

@@ -39,14 +39,22 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
     try:
         with tarfile.open(path) as archive:
             for member in archive:
-                if QUANTIFICATION.search(member.name) and "/." not in member.name and (data := archive.extractfile(member)):
+                if (
+                    QUANTIFICATION.search(member.name)
+                    and "/." not in member.name
+                    and (data := archive.extractfile(member))
+                ):
                     if member.size > LARGEST_MEMBER:
-                        raise InputError(f"{path}: {member.name} is larger than the limit of {LARGEST_MEMBER:,} bytes")
+                        raise InputError(
+                            f"{path}: {member.name} is larger than the limit of {LARGEST_MEMBER:,} bytes"
+                        )
                     yield f"{path}/{member.name}", data.read()
             while archive.fileobj.read(1 << 20):  # type: ignore[union-attr]  # to reach the checksum
                 pass
     except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
-        raise InputError(f"{path}: the archive is damaged or cut short ({error}); download it again") from error
+        raise InputError(
+            f"{path}: the archive is damaged or cut short ({error}); download it again"
+        ) from error
 
 
 def _counts(name: str, data: bytes) -> Counter[bytes]:
@@ -64,7 +72,9 @@ def _counts(name: str, data: bytes) -> Counter[bytes]:
             if feature:
                 counts[feature] += int(cells[reads])
     except (ValueError, IndexError):
-        raise InputError(f"{name}, line {lines.index(line) + 2 if line else 1}: this is not a row of a GDC miRNA file") from None
+        raise InputError(
+            f"{name}, line {lines.index(line) + 2 if line else 1}: this is not a row of a GDC miRNA file"
+        ) from None
     return counts
 
 
@@ -75,12 +85,16 @@ def read_gdc(path: Path, sheet: Path | None) -> Expression:
     for name, data in _files(path):
         isoforms = "isoform" in name.rpartition("/")[2]
         if sample_of(name) in kinds[isoforms] or len(kinds[isoforms]) == MOST_SAMPLES:
-            raise InputError(f"{name}: this file is there twice, or is past the limit of {MOST_SAMPLES:,} samples")
+            raise InputError(
+                f"{name}: this file is there twice, or is past the limit of {MOST_SAMPLES:,} samples"
+            )
         counts, known = _counts(name, data), columns[isoforms]
         places = np.array([known.setdefault(feature, len(known)) for feature in counts], int)
         kinds[isoforms][sample_of(name)] = places, np.array(list(counts.values()), float)
     if not kinds:
-        raise InputError(f"{path}: there is no *.mirnas.quantification.txt or *.isoforms.quantification.txt in it")
+        raise InputError(
+            f"{path}: there is no *.mirnas.quantification.txt or *.isoforms.quantification.txt in it"
+        )
     isoforms = max(kinds, key=lambda kind: (len(kinds[kind]), kind))
     files = kinds[isoforms]
     values = np.zeros((len(files), len(columns[isoforms])))
@@ -88,20 +102,34 @@ def read_gdc(path: Path, sheet: Path | None) -> Expression:
         values[row, places] = reads
     annotations = {"file": list(files)}
     notes = [f"{len(files):,} GDC {'isoform files, summed by mature' if isoforms else 'precursor files'}"]
-    notes += [f"its {len(kinds[not isoforms]):,} files of the other kind were left out"] if len(kinds) > 1 else []
-    near = (found for folder in (path, path.parent) if folder.is_dir() for found in sorted(folder.glob("gdc_sample_sheet*")))
+    notes += (
+        [f"its {len(kinds[not isoforms]):,} files of the other kind were left out"] if len(kinds) > 1 else []
+    )
+    near = (
+        found
+        for folder in (path, path.parent)
+        if folder.is_dir()
+        for found in sorted(folder.glob("gdc_sample_sheet*"))
+    )
     names = list(files)
     for candidate in [sheet] if sheet else near:
-        named = {sample_of(row.cells["file"]): row.cells["sample"] for row in sheets.read_sheet(candidate, SHEET_COLUMNS, {})}
+        named = {
+            sample_of(row.cells["file"]): row.cells["sample"]
+            for row in sheets.read_sheet(candidate, SHEET_COLUMNS, {})
+        }
         if set(files) <= set(named):
             repeats = Counter(named[file] for file in files)
             names = [named[file] + (f"-{file[:8]}" if repeats[named[file]] > 1 else "") for file in files]
             notes.append(f"samples are named by {candidate}")
             break
         if sheet:
-            raise InputError(f"{sheet}: no row has the file {next(file for file in files if file not in named)}")
+            raise InputError(
+                f"{sheet}: no row has the file {next(file for file in files if file not in named)}"
+            )
     features = [feature.decode(errors="replace") for feature in columns[isoforms]]
-    return Expression(str(path), names, features, values, "counts", annotations=annotations, notes=tuple(notes))
+    return Expression(
+        str(path), names, features, values, "counts", annotations=annotations, notes=tuple(notes)
+    )
 
 
 def firehose_counts(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:

@@ -38,7 +38,11 @@ class Grid(NamedTuple):
 
 
 def numbered_lines(text: str) -> Lines:
-    return [(number, line) for number, line in enumerate(re.split(r"\r\n|\r|\n", text) if "\r" in text else text.split("\n"), 1) if line.strip()]
+    return [
+        (number, line)
+        for number, line in enumerate(re.split(r"\r\n|\r|\n", text) if "\r" in text else text.split("\n"), 1)
+        if line.strip()
+    ]
 
 
 def grid_of_text(lines: Lines, origin: str) -> Grid:
@@ -63,9 +67,13 @@ def grid_of_text(lines: Lines, origin: str) -> Grid:
                 (line for _, line in lines[LOOK:]), delimiter=separator, quotechar='"', comments=None, ndmin=2,
                 converters={0: lambda name: names.append(_name(name)) or 0},  # type: ignore[func-returns-value]
             )  # fmt: skip
-            plain = values.shape[1] == len(first.columns) + 1 and "," not in lines[LOOK - 1][1].replace(separator, "")
+            plain = values.shape[1] == len(first.columns) + 1 and "," not in lines[LOOK - 1][1].replace(
+                separator, ""
+            )
             if plain and all(name and not NOT_DATA.fullmatch(name) for name in names):
-                return first._replace(rows=first.rows + names, values=np.concatenate([first.values, values[:, 1:]]))
+                return first._replace(
+                    rows=first.rows + names, values=np.concatenate([first.values, values[:, 1:]])
+                )
     return grid_of_rows(split(lines), origin, separator)
 
 
@@ -74,10 +82,14 @@ def _separator(lines: Lines) -> str:
     sample = [re.sub(r'"[^"]*"', "x", line).strip(" ") for _, line in lines[:LOOK]]
 
     def evenness(separator: str) -> int:
-        widths = Counter(len(re.findall(" +", line)) if separator == " " else line.count(separator) for line in sample)
+        widths = Counter(
+            len(re.findall(" +", line)) if separator == " " else line.count(separator) for line in sample
+        )
         return max((count for width, count in widths.items() if width), default=0)
 
-    return next((one for one in "\t;|," if evenness(one) >= max(len(sample) / 2, 2)), max(SEPARATORS, key=evenness))
+    return next(
+        (one for one in "\t;|," if evenness(one) >= max(len(sample) / 2, 2)), max(SEPARATORS, key=evenness)
+    )
 
 
 def _name(cell: object) -> str:
@@ -86,7 +98,9 @@ def _name(cell: object) -> str:
 
 def _is_number(cell: object) -> bool:
     if isinstance(cell, str):
-        return bool(re.fullmatch(r"\s*[-+−]?(\d[\d.,\s']*|\.\d+)([eE][-+]?\d+)?\s*|[-+]?inf", cell, re.IGNORECASE))  # noqa: RUF001
+        return bool(
+            re.fullmatch(r"\s*[-+−]?(\d[\d.,\s']*|\.\d+)([eE][-+]?\d+)?\s*|[-+]?inf", cell, re.IGNORECASE)
+        )
     return isinstance(cell, int | float) and not isinstance(cell, bool)
 
 
@@ -124,7 +138,9 @@ def grid_of_rows(rows: Rows, origin: str, separator: str = "") -> Grid:
         if not name:
             raise InputError(f"{origin}, line {line:,}: the row has no name")
     columns = [header[column] for column in numeric]
-    values = _numbers([(line, [cells[column] for column in numeric]) for line, cells in body], columns, origin, separator)
+    values = _numbers(
+        [(line, [cells[column] for column in numeric]) for line, cells in body], columns, origin, separator
+    )
     about_columns = {name: [texts[column - 1] for column in numeric] for name, texts in about_columns.items()}
     return Grid(header[0], names, columns, values, about_rows, about_columns)
 
@@ -139,7 +155,9 @@ def _split_header(rows: Rows, origin: str) -> tuple[list[str], Rows]:
     most = Counter(map(len, spans[len(spans) // 2 :])).most_common(1)[0][0] if spans else 0
     for at, span in enumerate(spans[:-1]):
         under = rows[at + 1][1]
-        if len(span) >= max(most - 1, 2) or (len(span) == 1 and most == 2 and not _is_text(under[1:]) and under[1:]):
+        if len(span) >= max(most - 1, 2) or (
+            len(span) == 1 and most == 2 and not _is_text(under[1:]) and under[1:]
+        ):
             break
     else:
         raise InputError(f"{origin}: no header with rows of numbers under it was found")
@@ -147,7 +165,12 @@ def _split_header(rows: Rows, origin: str) -> tuple[list[str], Rows]:
     raw, width = rows[at][1], Counter(len(cells) for _, cells in rows[at + 1 :]).most_common(1)[0][0]
     unnamed_corner = len(raw) == width - 1 and any(_name(cells[-1]) for _, cells in rows[at + 1 : at + LOOK])
     header = [""] * unnamed_corner + list(map(_name, raw[start:]))  # R leaves out the corner
-    if len(span) > 1 and all(map(_is_number, raw[start + 1 :])) and re.search("mir|let-7", header[0], re.I) and re.search(r"\d", header[0]):
+    if (
+        len(span) > 1
+        and all(map(_is_number, raw[start + 1 :]))
+        and re.search("mir|let-7", header[0], re.I)
+        and re.search(r"\d", header[0])
+    ):
         raise InputError(f"{origin}, line {rows[at][0]}: the table has no header with the samples' names")
     body = []
     for line, cells in islice(rows, at + 1, None):
@@ -157,7 +180,9 @@ def _split_header(rows: Rows, origin: str) -> tuple[list[str], Rows]:
         if NOT_DATA.fullmatch(name) or cells == raw[start:] or (alone and name.startswith(("#", "!"))):
             continue
         if len(cells) < len(header) - (not header[-1]) or any(map(_name, cells[len(header) :])):
-            raise InputError(f"{origin}, line {line:,}: the row has {len(cells):,} cells, but the header {len(header):,}")
+            raise InputError(
+                f"{origin}, line {line:,}: the row has {len(cells):,} cells, but the header {len(header):,}"
+            )
         body.append((line, cells + [""] * (len(header) - len(cells))))
     return header, body
 
@@ -172,10 +197,20 @@ def _numbers(rows: Rows, columns: list[str], origin: str, separator: str) -> Flo
         except (ValueError, TypeError):
             awkward.append(row)
     texts = [cell for row in awkward for cell in rows[row][1] if isinstance(cell, str) and "," in cell]
-    comma_is_decimal = any(not re.fullmatch(r"\s*-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*", text) for text in texts if _is_number(text))
+    comma_is_decimal = any(
+        not re.fullmatch(r"\s*-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?\s*", text) for text in texts if _is_number(text)
+    )
     # Groups of three are thousands if some number has two of them or a point, or if small numbers are whole.
-    if texts and not comma_is_decimal and separator == ";" and not any(text.count(",") > 1 or "." in text for text in texts):
-        raise InputError(f"{origin}: {texts[0].strip()} could be thousands or a decimal. Save the numbers without separators.")
+    if (
+        texts
+        and not comma_is_decimal
+        and separator == ";"
+        and not any(text.count(",") > 1 or "." in text for text in texts)
+    ):
+        raise InputError(
+            f"{origin}: {texts[0].strip()} could be thousands or a decimal. Save the numbers without "
+            "separators."
+        )
     for row in range(len(rows)) if comma_is_decimal else awkward:
         line, cells = rows[row]
         for column, cell in enumerate(cells):
@@ -184,12 +219,18 @@ def _numbers(rows: Rows, columns: list[str], origin: str, separator: str) -> Flo
                 values[row, column] = np.nan
                 continue
             digits = re.sub(r"[\s']", "", text).replace("−", "-")  # noqa: RUF001
-            if comma_is_decimal and isinstance(cell, str) and ("," in digits or re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", digits)):
+            if (
+                comma_is_decimal
+                and isinstance(cell, str)
+                and ("," in digits or re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", digits))
+            ):
                 digits = digits.replace(".", "").replace(",", ".")
             try:
                 values[row, column] = float(digits.replace(",", "") if _is_number(text) else text)
             except ValueError:
-                raise InputError(f"{origin}, line {line:,}, column {columns[column]!r}: {text!r} is not a number") from None
+                raise InputError(
+                    f"{origin}, line {line:,}, column {columns[column]!r}: {text!r} is not a number"
+                ) from None
     return values
 
 
@@ -211,13 +252,24 @@ def grid_of_arrow(table: Any, origin: str) -> Grid:
     import pyarrow as pa
 
     check_size(origin, table.num_rows, table.num_columns)
-    numeric = [at for at, kind in enumerate(table.schema.types) if pa.types.is_integer(kind) or pa.types.is_floating(kind)]
+    numeric = [
+        at
+        for at, kind in enumerate(table.schema.types)
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    ]
     headers = table.column_names
     others = sorted(set(range(len(headers))) - set(numeric))
-    texts = {headers[at]: ["" if cell is None else _name(cell) for cell in table.column(at).to_pylist()] for at in others}
+    texts = {
+        headers[at]: ["" if cell is None else _name(cell) for cell in table.column(at).to_pylist()]
+        for at in others
+    }
     if not texts:
         raise InputError(f"{origin}: no column of text names the rows")
-    index = [name for name in (table.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
+    index = [
+        name
+        for name in (table.schema.pandas_metadata or {}).get("index_columns", [])
+        if isinstance(name, str)
+    ]
     corner = next((name for name in index if name in texts), next(iter(texts)))
     names = texts.pop(corner)
     numeric = [at for at in numeric if headers[at] not in index]

@@ -34,7 +34,9 @@ def read_expression(
     """
     found = _read(source, names, kind == "molecules" if kind and molecules is None else molecules)
     if isinstance(found, grid.Grid):
-        found = _upright(found, str(source) if isinstance(source, Path) else "the table", set(samples), set(features))
+        found = _upright(
+            found, str(source) if isinstance(source, Path) else "the table", set(samples), set(features)
+        )
     return finished(found, kind)
 
 
@@ -90,7 +92,9 @@ def _of_arrow(table: Any, origin: str, molecules: bool | None) -> Expression | g
         raise InputError(f"{origin}: this is a table of isomiRs; pass counts.arrow or its folder")
     (samples, rows), (features, columns) = (_coded(table[name]) for name in ("sample", "mirna"))
     check_size(origin, len(samples), len(features))
-    whole = "molecules" in table.column_names and (not table["molecules"].null_count if molecules is None else molecules)
+    whole = "molecules" in table.column_names and (
+        not table["molecules"].null_count if molecules is None else molecules
+    )
     if table["count"].null_count:
         raise InputError(f"{origin}: the column 'count' has empty cells")
     values = np.full((len(samples), len(features)), np.nan)
@@ -98,16 +102,32 @@ def _of_arrow(table: Any, origin: str, molecules: bool | None) -> Expression | g
     seen = np.bincount(rows * len(features) + columns)
     if seen.max() > 1:
         twice = seen.argmax()
-        raise InputError(f"{origin}: the sample {samples[twice // len(features)]} has {features[twice % len(features)]} twice")
+        raise InputError(
+            f"{origin}: the sample {samples[twice // len(features)]} has "
+            f"{features[twice % len(features)]} twice"
+        )
     first = table.slice(0, len(features))
-    pairs = zip(first["mirna"].to_pylist(), first["accession"].to_pylist(), strict=True) if "accession" in table.column_names else ()
+    pairs = (
+        zip(first["mirna"].to_pylist(), first["accession"].to_pylist(), strict=True)
+        if "accession" in table.column_names
+        else ()
+    )
     accessions = {name: accession for name, accession in pairs if accession}
     return Expression(origin, samples, features, values, "molecules" if whole else "counts", accessions)
 
 
 def _coded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
     coded = column.dictionary_encode().unify_dictionaries()
-    codes = [np.frombuffer(part.indices.buffers()[1], f"i{part.indices.type.byte_width}", len(part), part.offset * part.indices.type.byte_width) for part in coded.chunks if len(part)]
+    codes = [
+        np.frombuffer(
+            part.indices.buffers()[1],
+            f"i{part.indices.type.byte_width}",
+            len(part),
+            part.offset * part.indices.type.byte_width,
+        )
+        for part in coded.chunks
+        if len(part)
+    ]
     if not codes or coded.null_count:
         raise InputError("the table of counts is empty, or has rows with no name")
     return list(map(str, coded.chunks[0].dictionary.to_pylist())), np.concatenate(codes).astype(np.int64)
@@ -115,7 +135,9 @@ def _coded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
 
 def _floats(column: pa.ChunkedArray) -> np.ndarray:
     parts = [part for part in column.cast(pa.float64()).chunks if len(part)]
-    return np.concatenate([part.to_numpy(False) if part.null_count else arrow.as_numpy(part, np.float64) for part in parts])
+    return np.concatenate(
+        [part.to_numpy(False) if part.null_count else arrow.as_numpy(part, np.float64) for part in parts]
+    )
 
 
 def _upright(table: grid.Grid, origin: str, samples: set[str], features: set[str]) -> Expression:
@@ -131,7 +153,15 @@ def _upright(table: grid.Grid, origin: str, samples: set[str], features: set[str
     sample_corner = sheets.plain_name(table.corner) in ("sample", "samples", "sampleid", "patient")
     if evidence(table.columns) + 0.01 * sample_corner <= evidence(table.rows):
         table = table.turned()
-    found = Expression(origin, table.rows, table.columns, np.ascontiguousarray(table.values), annotations=table.about_rows)
-    if table.corner == "sample" and all(name.startswith("MIMAT") for name in found.features) and np.isnan(found.values).any():
-        return replace(found, values=np.nan_to_num(found.values)).noting("in a Xena table NA means no reads, so it was read as 0")
+    found = Expression(
+        origin, table.rows, table.columns, np.ascontiguousarray(table.values), annotations=table.about_rows
+    )
+    if (
+        table.corner == "sample"
+        and all(name.startswith("MIMAT") for name in found.features)
+        and np.isnan(found.values).any()
+    ):
+        return replace(found, values=np.nan_to_num(found.values)).noting(
+            "in a Xena table NA means no reads, so it was read as 0"
+        )
     return found

@@ -26,13 +26,21 @@ def table_bytes(header: Iterable[str], rows: Iterable[Iterable[object]]) -> byte
     """Text and numbers. None and NaN are empty cells."""
 
     def cell(value: object) -> str:
-        return as_cell(value) if isinstance(value, str) else "" if value is None or value != value else str(value)
+        return (
+            as_cell(value)
+            if isinstance(value, str)
+            else ""
+            if value is None or value != value
+            else str(value)
+        )
 
     return "".join("\t".join(map(cell, row)) + "\n" for row in chain([header], rows)).encode()
 
 
 def arrow_bytes(table: Any) -> bytes:
-    return table_bytes(table.column_names, zip(*(column.to_pylist() for column in table.columns), strict=True))
+    return table_bytes(
+        table.column_names, zip(*(column.to_pylist() for column in table.columns), strict=True)
+    )
 
 
 def write_matrix(

@@ -37,7 +37,11 @@ def spelling(name: str) -> str:
 
 def species_of(names: Iterable[str]) -> str | None:
     """The prefix of most of the names that have one."""
-    prefixes = Counter(found[1] for name in names if (found := PREFIX.match(name[:12].lower().replace(".", "-").replace("_", "-"))))
+    prefixes = Counter(
+        found[1]
+        for name in names
+        if (found := PREFIX.match(name[:12].lower().replace(".", "-").replace("_", "-")))
+    )
     return prefixes.most_common(1)[0][0] if prefixes else None
 
 
@@ -50,7 +54,9 @@ class Names:
         self._matures: dict[str, str] = {}  # by spelling and by accession
         self._hairpins: dict[str, set[str]] = defaultdict(set)  # of each mature
         self._genes: dict[str, set[str]] = defaultdict(set)  # hairpins, with and without the locus's number
-        self._arms: dict[str, list[tuple[str, str]]] = defaultdict(list)  # (accession, mature) of a name with no arm
+        self._arms: dict[str, list[tuple[str, str]]] = defaultdict(
+            list
+        )  # (accession, mature) of a name with no arm
         self.official: dict[str, str] = {}  # by accession
         reference = store.load()
         known = species in reference.species
@@ -74,8 +80,15 @@ class Names:
 
     def meanings(self, names: Sequence[str], accessions: Mapping[str, str] = {}) -> list[Meaning]:
         """A name with no arm is the commoner arm in a table that has arms, and else the whole precursor."""
-        parts = [self._parts(accessions[name]) if accessions.get(name, "").lower() in self._matures else self._parts(name) for name in names]
-        armed = sum(any(re.search(r"[35]p\*?$|\*$|^mimat", part) for part in own) for own in parts) > 0.05 * len(names)
+        parts = [
+            self._parts(accessions[name])
+            if accessions.get(name, "").lower() in self._matures
+            else self._parts(name)
+            for name in names
+        ]
+        armed = sum(
+            any(re.search(r"[35]p\*?$|\*$|^mimat", part) for part in own) for own in parts
+        ) > 0.05 * len(names)
         return [self._join(self._meaning(part, armed) for part in own) for own in parts]
 
     def whole_gene(self, name: str) -> Meaning:
@@ -96,7 +109,12 @@ class Names:
                 parts.append(other)
             elif stem := re.match(r".*?-(?=p\d)" if re.match(r"p\d", other) else r".*?(mir|let)-", parts[-1]):
                 parts.append(stem[0] + other)
-        found = (self._aliases.get(part) or self._aliases.get(part.rstrip("*") if re.search(r"[35]p\*$", part) else "") or [part] for part in parts)
+        found = (
+            self._aliases.get(part)
+            or self._aliases.get(part.rstrip("*") if re.search(r"[35]p\*$", part) else "")
+            or [part]
+            for part in parts
+        )
         return [part for group in found for part in group]
 
     def _meaning(self, key: str, armed: bool) -> Meaning:
@@ -134,7 +152,11 @@ def names_for(species: str | None, aliases: Path | None = None) -> Names:
 def read_aliases(path: Path, names: Names) -> dict[str, list[str]]:
     """Rows of names that mean the same, as in miRBase's aliases.txt; or MirGeneDB's table of accessions."""
     aliases: dict[str, list[str]] = {}
-    rows = max(sheets.readings(path), key=lambda rows: sum(len(cells) > 1 and "\t" not in cells[0] for _, cells in rows), default=[])
+    rows = max(
+        sheets.readings(path),
+        key=lambda rows: sum(len(cells) > 1 and "\t" not in cells[0] for _, cells in rows),
+        default=[],
+    )
     header = list(map(sheets.plain_name, rows[0][1])) if rows else []
     arms = {f"-{arm}": header.index(f"{arm}accession") for arm in ("5p", "3p") if f"{arm}accession" in header}
     for _, cells in rows:
@@ -142,14 +164,24 @@ def read_aliases(path: Path, names: Names) -> dict[str, list[str]]:
             if cells[column:] and cells[column].upper().startswith("MIMAT"):
                 for name in (names.key(cells[0]), re.sub(r"-v\d+$", "", names.key(cells[0]))):
                     aliases.setdefault(name + arm, [names.key(cells[column])])
-        words = [names.key(word) for cell in cells[: 2 if arms else None] for word in cell.split(";") if word.strip()]
-        if re.fullmatch(r"mi\d+", words[0]) and len(words) > 1:  # a hairpin's old names are also those of matures
+        words = [
+            names.key(word)
+            for cell in cells[: 2 if arms else None]
+            for word in cell.split(";")
+            if word.strip()
+        ]
+        if (
+            re.fullmatch(r"mi\d+", words[0]) and len(words) > 1
+        ):  # a hairpin's old names are also those of matures
             aliases[words[0]] = words[-1:]
         elif len(words) > 1:
             target = next((word for word in words if word.startswith("mimat")), words[-1])
             aliases |= {word: [target] for word in words if word != target}
     if not aliases:
-        raise InputError(f"{path}: an alias table needs a row for each miRNA, with its other name and then its miRBase name")
+        raise InputError(
+            f"{path}: an alias table needs a row for each miRNA, with its other name and then its "
+            "miRBase name"
+        )
     return aliases
 
 
@@ -169,10 +201,18 @@ def link_features(
 ) -> list[Link]:
     """Equal names pair off. The others meet by mature, or by hairpin if either table is of precursors."""
     by_name = {name: at for at, name in enumerate(sources)}
-    if all(name in by_name and source_accessions.get(name, "") in ("", target_accessions.get(name) or source_accessions.get(name)) for name in targets):
+    if all(
+        name in by_name
+        and source_accessions.get(name, "")
+        in ("", target_accessions.get(name) or source_accessions.get(name))
+        for name in targets
+    ):
         return [Link([by_name[name]], [at]) for at, name in enumerate(targets)]
     sides = names.meanings(sources, source_accessions), names.meanings(targets, target_accessions)
-    levels = [sum(bool(one.matures) for one in side) >= sum(bool(one.hairpins) for one in side) / 2 for side in sides]
+    levels = [
+        sum(bool(one.matures) for one in side) >= sum(bool(one.hairpins) for one in side) / 2
+        for side in sides
+    ]
     keys = [names.key(name) for name in (*sources, *targets)]
     atoms = [
         (one.matures or one.hairpins if all(levels) else one.hairpins) or {key}
@@ -194,7 +234,11 @@ def link_features(
         own = sorted(feature for feature in group if feature < len(sources))
         wanted = sorted(feature for feature in group if feature >= len(sources))
         same = {keys[feature]: feature for feature in own}
-        if levels[0] == levels[1] and len(same) == len(own) and all(keys[feature] in same for feature in wanted):
+        if (
+            levels[0] == levels[1]
+            and len(same) == len(own)
+            and all(keys[feature] in same for feature in wanted)
+        ):
             links += [Link([same[keys[feature]]], [feature - len(sources)]) for feature in wanted]
         elif own:
             links.append(Link(own, [feature - len(sources) for feature in wanted]))

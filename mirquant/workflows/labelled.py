@@ -58,29 +58,52 @@ class Labelled(NamedTuple):
     left_out: dict[str, str]  # samples, and why
 
 
-def read_labelled(counts: Any, sheet: Path | None, reading: Reading, say: Say, features: Sequence[str] = ()) -> Labelled:
+def read_labelled(
+    counts: Any, sheet: Path | None, reading: Reading, say: Say, features: Sequence[str] = ()
+) -> Labelled:
     """With no sheet, the labels are among the table's own text rows or columns."""
     rows = _read_sheet(sheet, reading) if sheet else []
     table = read_expression(
-        counts, kind=reading.values, names=reading.names, samples=[row.cells["sample"] for row in rows], features=features
+        counts,
+        kind=reading.values,
+        names=reading.names,
+        samples=[row.cells["sample"] for row in rows],
+        features=features,
     )
     for note in table.notes:
         say(f"{table.origin}: {note}")
     cells = _join(table, rows, sheet, say) if sheet else _own_annotations(table, reading)
-    left_out = {name: "no label" for name, own in zip(table.samples, cells, strict=True) if own.get("label", "").lower() in NO_LABEL}
-    empty = np.isnan(table.values).all(axis=1) | ((np.nansum(table.values, axis=1) == 0) & (table.kind in SEQUENCING))
+    left_out = {
+        name: "no label"
+        for name, own in zip(table.samples, cells, strict=True)
+        if own.get("label", "").lower() in NO_LABEL
+    }
+    empty = np.isnan(table.values).all(axis=1) | (
+        (np.nansum(table.values, axis=1) == 0) & (table.kind in SEQUENCING)
+    )
     left_out = {table.samples[row]: "no reads or values" for row in np.flatnonzero(empty)} | left_out
     for reason in dict.fromkeys(left_out.values()):
-        say(f"Warning: left out, with {reason}: {listed((name for name in left_out if left_out[name] == reason), 20)}")
+        say(
+            f"Warning: left out, with {reason}: "
+            f"{listed((name for name in left_out if left_out[name] == reason), 20)}"
+        )
     kept = [row for row, name in enumerate(table.samples) if name not in left_out]
     table, cells = table.of_samples(kept) if left_out else table, [cells[row] for row in kept]
     if gaps := np.count_nonzero(np.isnan(table.values)):
-        say(f"Warning: {table.origin}: {gaps:,} values are missing. They count for no class, and features that over a fifth of the samples lack are dropped.")
+        say(
+            f"Warning: {table.origin}: {gaps:,} values are missing. They count for no class, and "
+            "features that over a fifth of the samples lack are dropped."
+        )
 
     classes, labels = _coded([own["label"] for own in cells])
     barcodes = (TCGA.match(_plain(name)) for name in table.samples)
     stated = (None if own.get("patient", "").lower() in NO_LABEL else own["patient"] for own in cells)
-    patients = _coded([patient or (code[0] if code else f"\0{row}") for row, (patient, code) in enumerate(zip(stated, barcodes, strict=True))])[1]
+    patients = _coded(
+        [
+            patient or (code[0] if code else f"\0{row}")
+            for row, (patient, code) in enumerate(zip(stated, barcodes, strict=True))
+        ]
+    )[1]
     batches = [own.get("batch", "") for own in cells]
     return Labelled(table, classes, labels, patients, batches if any(batches) else None, left_out)
 
@@ -92,14 +115,19 @@ def check_trainable(data: Labelled) -> None:
             f"{origin}: the labels must have 2 to {MOST_CLASSES} classes, and none named {NO_CALL}, but have "
             f"{len(classes):,}: {listed(classes)}. Is --label-column right?"
         )
-    for unit, sizes in (("samples", np.bincount(data.labels)), ("patients", patients_by_class(data.labels, data.patients, len(classes)))):
+    for unit, sizes in (
+        ("samples", np.bincount(data.labels)),
+        ("patients", patients_by_class(data.labels, data.patients, len(classes))),
+    ):
         small = [
-            f"{classes[label]!r} ({listed(data.table.samples[row] for row in np.flatnonzero(data.labels == label))})"
+            f"{classes[label]!r} "
+            f"({listed(data.table.samples[row] for row in np.flatnonzero(data.labels == label))})"
             for label in np.flatnonzero(sizes < FEWEST_IN_CLASS)
         ]
         if small:
             raise InputError(
-                f"{origin}: a class needs at least {FEWEST_IN_CLASS} {unit}, and these have fewer: {listed(small)}. "
+                f"{origin}: a class needs at least {FEWEST_IN_CLASS} {unit}, and these have fewer: "
+                f"{listed(small)}. "
                 "Correct their labels, or leave them empty."
             )
 
@@ -114,14 +142,26 @@ def _coded(texts: list[str]) -> tuple[list[str], Ints]:
 
 
 def _read_sheet(sheet: Path, reading: Reading) -> list[sheets.Row]:
-    stated = [column for column in HEADERS if column in ("sample", "label") or getattr(reading, f"{column}_column")]
+    stated = [
+        column for column in HEADERS if column in ("sample", "label") or getattr(reading, f"{column}_column")
+    ]
     required = {column: reading.headers(column) for column in stated}
     try:
-        return sheets.read_sheet(sheet, required, {column: HEADERS[column] for column in HEADERS if column not in stated})
+        return sheets.read_sheet(
+            sheet, required, {column: HEADERS[column] for column in HEADERS if column not in stated}
+        )
     except sheets.NoHeader as error:
-        for rows in sheets.readings(sheet) if len(stated) == 2 and not (reading.sample_column or reading.label_column) else ():
+        for rows in (
+            sheets.readings(sheet)
+            if len(stated) == 2 and not (reading.sample_column or reading.label_column)
+            else ()
+        ):
             # Two columns need no header, if the first row's label is one of the others'.
-            if rows[1:] and all(len(cells) == 2 for _, cells in rows) and rows[0][1][1] in {cells[1] for _, cells in rows[1:]}:
+            if (
+                rows[1:]
+                and all(len(cells) == 2 for _, cells in rows)
+                and rows[0][1][1] in {cells[1] for _, cells in rows[1:]}
+            ):
                 return [sheets.Row(line, dict(zip(stated, cells, strict=True))) for line, cells in rows]
         raise InputError(f"{error}. --sample-column and --label-column name others.") from None
 
@@ -147,14 +187,26 @@ def _join(table: Expression, rows: list[sheets.Row], sheet: Path, say: Say) -> l
     found: list[sheets.Row | None] = []
     for name, file in zip(table.samples, table.annotations.get("file", table.samples), strict=True):
         key = _plain(name)
-        keys = [key, _plain(file), *((key[:16], key[:15]) if TCGA.match(key) else ())]  # a barcode may be cut at the sample
-        candidates = [exact[name]] if name in exact else next((alike[key] for key in keys if key in alike), [])
+        keys = [
+            key,
+            _plain(file),
+            *((key[:16], key[:15]) if TCGA.match(key) else ()),
+        ]  # a barcode may be cut at the sample
+        candidates = (
+            [exact[name]] if name in exact else next((alike[key] for key in keys if key in alike), [])
+        )
         if candidates[1:]:
-            raise InputError(f"{sheet}, lines {listed(sorted(row.line for row in candidates))}: each could be the sample {name}")
+            raise InputError(
+                f"{sheet}, lines {listed(sorted(row.line for row in candidates))}: each could be the "
+                f"sample {name}"
+            )
         found.append(candidates[0] if candidates else None)
     used = {row.line for row in found if row}
     if not used:
-        raise InputError(f"{sheet}: none of its samples ({listed(exact, 3)}) is in {table.origin} ({listed(table.samples, 3)})")
+        raise InputError(
+            f"{sheet}: none of its samples ({listed(exact, 3)}) is in {table.origin} "
+            f"({listed(table.samples, 3)})"
+        )
     if spare := [row.cells["sample"] for row in rows if row.line not in used]:
         say(f"Warning: {sheet}: these labels have no sample in {table.origin}: {listed(spare, 20)}")
     return [row.cells if row else {} for row in found]
@@ -167,6 +219,10 @@ def _own_annotations(table: Expression, reading: Reading) -> list[dict[str, str]
         if found := [known[key] for key in map(sheets.plain_name, reading.headers(column)) if key in known]:
             columns[column] = found[0]
         elif column == "label" or getattr(reading, f"{column}_column"):
-            own = f", or a --{column}-column of the table's own: {listed(table.annotations, 30)}" if known else ""
+            own = (
+                f", or a --{column}-column of the table's own: {listed(table.annotations, 30)}"
+                if known
+                else ""
+            )
             raise UsageError(f"{table.origin}: pass --labels, a sheet with the columns sample and label{own}")
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

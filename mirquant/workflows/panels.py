@@ -24,10 +24,16 @@ def panel_names(panel: Panel, disease: str | None) -> list[str]:
         return list(panel)
     path = Path(panel)
     if not os.path.exists(path):  # noqa: PTH110  # which, unlike Path.exists, takes a name of any length
-        if disease or not isinstance(panel, str) or path.suffix.lower() in (".txt", ".tsv", ".csv", ".gz", ".xlsx"):
+        if (
+            disease
+            or not isinstance(panel, str)
+            or path.suffix.lower() in (".txt", ".tsv", ".csv", ".gz", ".xlsx")
+        ):
             raise InputError(f"{path}: no such file")
         return [name for name in map(str.strip, panel.split(",")) if name]
-    if path.suffix.lower() not in sheets.SPREADSHEETS and read_whole(path, sheets.LARGEST_SHEET).startswith(b"mirId\tCancer"):
+    if path.suffix.lower() not in sheets.SPREADSHEETS and read_whole(path, sheets.LARGEST_SHEET).startswith(
+        b"mirId\tCancer"
+    ):
         # The download is not UTF-8, but only its article titles show that.
         lines = read_whole(path, sheets.LARGEST_SHEET).decode("latin-1").splitlines()[1:]
         pairs = [(cells[0].strip(), cells[1].strip()) for line in lines if (cells := line.split("\t"))[1:]]
@@ -41,9 +47,19 @@ def panel_names(panel: Panel, disease: str | None) -> list[str]:
             pairs = [(row.cells["name"], row.cells["disease"]) for row in rows]
     diseases = sorted({own.casefold() for _, own in pairs if own})
     if (disease or diseases[1:]) and (disease or "").strip().casefold() not in diseases:
-        near = [name for name in diseases if any(word in name for word in (disease or "").casefold().split()[:1])]
-        raise UsageError(f"{path}: --disease must be one of its diseases, such as {listed(near or diseases, 12) or 'none'}")
-    return list(dict.fromkeys(name for name, own in pairs if name and (not disease or own.casefold() == disease.strip().casefold())))
+        near = [
+            name for name in diseases if any(word in name for word in (disease or "").casefold().split()[:1])
+        ]
+        raise UsageError(
+            f"{path}: --disease must be one of its diseases, such as {listed(near or diseases, 12) or 'none'}"
+        )
+    return list(
+        dict.fromkeys(
+            name
+            for name, own in pairs
+            if name and (not disease or own.casefold() == disease.strip().casefold())
+        )
+    )
 
 
 def panel_columns(wanted: list[str], table: Expression, names: Names, say: Say) -> Ints:
@@ -61,12 +77,19 @@ def panel_columns(wanted: list[str], table: Expression, names: Names, say: Say) 
     for name in wanted:
         meaning = names.whole_gene(name)
         by_mature = of_matures and bool(meaning.matures)
-        keys = [(by_mature, atom) for atom in (meaning.matures if by_mature else meaning.hairpins)] or [(True, names.key(name))]
-        found = [exact[name]] if name in exact else [column for key in keys for column in holders.get(key, [])]
+        keys = [(by_mature, atom) for atom in (meaning.matures if by_mature else meaning.hairpins)] or [
+            (True, names.key(name))
+        ]
+        found = (
+            [exact[name]] if name in exact else [column for key in keys for column in holders.get(key, [])]
+        )
         columns.update(found)
         unmatched += [] if found else [name]
     if not columns:
         raise InputError(f"{table.origin} has none of the panel's features: {listed(wanted)}")
     rest = f". No match: {listed(unmatched)}" if unmatched else ""
-    say(f"{len(wanted) - len(unmatched):,} of the panel's {len(wanted):,} names match, as {len(columns):,} features{rest}")
+    say(
+        f"{len(wanted) - len(unmatched):,} of the panel's {len(wanted):,} names match, as "
+        f"{len(columns):,} features{rest}"
+    )
     return np.array(sorted(columns), np.int64)

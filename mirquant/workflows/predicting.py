@@ -16,9 +16,13 @@ from mirquant.reference.names import names_for
 from mirquant.workflows.labelled import Reading, Say
 
 
-def predict_table(counts: Any, model: Model, reading: Reading, priors: Mapping[str, float] | None, say: Say) -> pa.Table:
+def predict_table(
+    counts: Any, model: Model, reading: Reading, priors: Mapping[str, float] | None, say: Say
+) -> pa.Table:
     molecules = model.predictor.scaling.kind == "molecules"
-    table = read_expression(counts, kind=reading.values, names=reading.names, features=model.features, molecules=molecules)
+    table = read_expression(
+        counts, kind=reading.values, names=reading.names, features=model.features, molecules=molecules
+    )
     aliases = Path(reading.aliases) if reading.aliases else None
     calls = call_samples(model, table, names_for(model.species, aliases), priors)
     for note in (*table.notes, *calls.notes):

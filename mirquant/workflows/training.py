@@ -22,26 +22,40 @@ from mirquant.workflows.panels import Panel, panel_columns, panel_names
 MOST_FOR_SVM = 20_000  # samples: the kernel takes 8 bytes for each pair
 
 
-def dataset_of(data: Labelled, reading: Reading, panel: Panel | None, disease: str | None, say: Say) -> Dataset:
+def dataset_of(
+    data: Labelled, reading: Reading, panel: Panel | None, disease: str | None, say: Say
+) -> Dataset:
     check_trainable(data)
     if disease and panel is None:
         raise UsageError("--disease needs a miRCancer table as its --panel")
     table, columns = data.table, None
     if panel is not None:
-        columns = panel_columns(panel_names(panel, disease), table, names_for(species_of(table.features), reading.aliases), say)
-    sizes = ", ".join(f"{size:,} {name}" for name, size in zip(data.classes, np.bincount(data.labels), strict=True))
+        columns = panel_columns(
+            panel_names(panel, disease), table, names_for(species_of(table.features), reading.aliases), say
+        )
+    sizes = ", ".join(
+        f"{size:,} {name}" for name, size in zip(data.classes, np.bincount(data.labels), strict=True)
+    )
     say(f"{sizes}; {data.patients.max() + 1:,} patients")
     return Dataset(table.values, data.labels, data.patients, table.kind, columns)
 
 
 def check_size(dataset: Dataset, recipe: Recipe) -> None:
     if recipe.classifier.startswith("svm") and len(dataset.labels) > MOST_FOR_SVM:
-        raise UsageError(f"{len(dataset.labels):,} samples are past the limit of {MOST_FOR_SVM:,} for an SVM; use another --classifier")
+        raise UsageError(
+            f"{len(dataset.labels):,} samples are past the limit of {MOST_FOR_SVM:,} for an SVM; use "
+            "another --classifier"
+        )
 
 
 def fingerprint(data: Labelled, dataset: Dataset, *settings: Any) -> str:
     """Equal for two runs that would give the same result."""
-    digest = hashlib.sha256(json.dumps([data.table.samples, data.table.features, data.classes, data.batches, dataset.kind, *settings], default=str).encode())
+    digest = hashlib.sha256(
+        json.dumps(
+            [data.table.samples, data.table.features, data.classes, data.batches, dataset.kind, *settings],
+            default=str,
+        ).encode()
+    )
     for array in (dataset.values, dataset.labels, dataset.patients, dataset.panel):
         digest.update(b"" if array is None else np.ascontiguousarray(array).data)
     return digest.hexdigest()
@@ -65,13 +79,23 @@ def train_model(data: Labelled, dataset: Dataset, recipe: Recipe, workers: Worke
         "recipe": asdict(recipe) | {"transform": predictor.scaling.transform, "tuned": tuned.point},
         "fingerprint": fingerprint(data, dataset, recipe),
     }
-    if familiarity.farthest:
+    if familiarity.suspect:
         smaller = min(sizes, key=sizes.__getitem__)
         card["caution"] = (
-            f"The {sizes[smaller]} {smaller!r} samples differ from the others {2 ** class_gap(predictor.scaling, familiarity.centroids):.0f}-fold "
-            "across all miRNAs, which is more than disease does and suggests a technical batch. Samples that are "
+            f"The {sizes[smaller]} {smaller!r} samples differ from the others "
+            f"{2 ** class_gap(predictor.scaling, familiarity.centroids):.0f}-fold "
+            "across all miRNAs, which is more than disease does and suggests a technical batch. "
+            "Samples that are "
             "unlike the training samples will get no call."
         )
         say(f"Warning: {card['caution']}")
     table = data.table
-    return Model(data.classes, table.features, table.accessions, species_of(table.features), predictor, familiarity, card)
+    return Model(
+        data.classes,
+        table.features,
+        table.accessions,
+        species_of(table.features),
+        predictor,
+        familiarity,
+        card,
+    )
