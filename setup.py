@@ -16,9 +16,9 @@ FLAGS = [
     INLINE,
     *os.environ.get("MIRQUANT_CFLAGS", "").split(),
 ]
-BACKENDS = {"cpu": [], "portable": []}
+MODULES = {"cpu": [], "svm": [], "portable": []}
 if platform.machine().lower() in ("x86_64", "amd64"):
-    BACKENDS["avx2"] = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+    MODULES["avx2"] = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 
 setup(
     ext_modules=cythonize(
@@ -31,7 +31,7 @@ setup(
                 extra_compile_args=FLAGS + flags,
                 extra_link_args=FLAGS,
             )
-            for name, flags in BACKENDS.items()
+            for name, flags in MODULES.items()
         ],
         build_dir="build",
         compiler_directives={

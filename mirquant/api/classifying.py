@@ -40,7 +40,7 @@ def _reading(options: dict[str, Any]) -> "Reading":
 
 
 def example_cohort() -> tuple[Path, Path]:
-    """The counts and the sheet of a small bundled cohort: TCGA breast tumours, each with its normal tissue."""
+    """The counts and the sheet of the bundled cohort: TCGA breast tumours, each with its normal tissue."""
     folder = Path(__file__).parents[1] / "classify/data"
     return folder / "example_counts.tsv.gz", folder / "example_samples.tsv"
 
@@ -118,7 +118,7 @@ def evaluate(
     observer: Observer | None = None,
     **reading: Any,
 ) -> "Evaluation":
-    """Score classifiers by nested cross-validation, or on a `test` cohort. `output` gets the metrics and a report."""
+    """Score classifiers by nested cross-validation, or on a `test` cohort. `output` gets the report."""
     from mirquant.reference.names import names_for, species_of
     from mirquant.reports.evaluate import FILES, write_evaluation
     from mirquant.workflows import evaluation, training

@@ -127,7 +127,7 @@ def _grow(
             totals[labels[row]] += weights[row]
         total, squares, present = 0.0, 0.0, 0
         for weight in totals:
-            total, squares, present = total + weight, squares + weight**2, present + (weight > 0)
+            total, squares, present = total + weight, squares + weight**2, present + int(weight > 0)
         for label in range(classes):
             shares[node, label] = totals[label] / total
         best, feature, cut, tried = -1.0, -1, -1, 0
@@ -196,7 +196,7 @@ def _grow_all(
 def grow_forest(
     binned: Binned, labels: Ints, weights: Floats, *, trees: int, tries: int, seed: int, depth: int = 1 << 30
 ) -> Trees:
-    """Each split is the best of `tries` random features. A single tree sees every sample, with no bootstrap."""
+    """Each split is the best of `tries` random features. A lone tree sees all samples, not a bootstrap."""
     classes = int(labels.max()) + 1
     seeds = np.random.default_rng(seed).integers(1 << 62, size=trees)
     roots, splits, shares, gains = _grow_all(

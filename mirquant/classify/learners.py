@@ -11,11 +11,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
+from mirquant._native import svm
 from mirquant.classify.scorers import Kernel, Linear, Products, Scorer, Trees
 from mirquant.classify.transforms import Ints, class_means
 from mirquant.formats.expression import Floats
@@ -27,7 +24,9 @@ BOUNDED_FROM_CLASSES = 5
 Point = dict[str, Any]
 
 # A fit that stops early is still a fit, and cross-validation judges it like any other.
-warnings.filterwarnings("ignore", category=ConvergenceWarning, module=r"sklearn\.linear_model\._logistic")
+warnings.filterwarnings(
+    "ignore", message="lbfgs failed to converge", module=r"sklearn\.linear_model\._logistic"
+)
 
 
 class Training(NamedTuple):
@@ -48,6 +47,9 @@ def _unbounded(features: int) -> Floats:
 
 def _logistic(data: Training, grid: Sequence[Point]) -> Iterator[Scorer]:
     """With many classes their means span what biology does. A value past them is bias, so it is bounded."""
+    from sklearn import config_context
+    from sklearn.linear_model import LogisticRegression
+
     means = class_means(data.values, data.labels)
     bounded = len(means) >= BOUNDED_FROM_CLASSES
     bounds = np.array([means.min(axis=0), means.max(axis=0)]) if bounded else _unbounded(means.shape[1])
@@ -60,20 +62,23 @@ def _logistic(data: Training, grid: Sequence[Point]) -> Iterator[Scorer]:
 
 
 def _svm(name: str, data: Training, grid: Sequence[Point]) -> Iterator[Scorer]:
-    """One product of the samples serves every width, and one kernel every C. Classes go one against the rest."""
-    products = Products.of(data.values, data.values)
+    """One product of the samples serves every width, and each C starts from the last one's solution.
+
+    With more than two classes, each goes against the rest.
+    """
+    narrow: Any = data.values.astype(np.float32)
+    products = Products.of(narrow, narrow)
     classes = int(data.labels.max()) + 1
+    signs = np.where(data.labels == np.arange(0 if classes > 2 else 1, classes)[:, None], 1.0, -1.0)
     for width, points in groupby(grid, lambda point: point.get("width", 1.0)):
-        kernel = products.kernel(name, width)
+        kernel: Any = products.kernel(name, width)
+        solutions, residuals = np.zeros_like(signs), signs.copy()
         for point in points:
-            targets = range(classes) if classes > 2 else [1]
-            weights, bias = np.zeros((len(kernel), len(targets))), np.zeros(len(targets))
-            for score, label in enumerate(targets):
-                with config_context(assume_finite=True, skip_parameter_validation=True):
-                    model = SVC(C=point["C"], kernel="precomputed", random_state=0).fit(
-                        kernel, data.labels == label, data.weights
-                    )
-                weights[model.support_, score], bias[score] = model.dual_coef_[0], model.intercept_[0]
+            limits = signs * data.weights * point["C"]
+            bias = np.array(
+                [svm.solve(kernel, *one) for one in zip(limits, solutions, residuals, strict=True)]
+            )
+            weights = solutions.T
             if name == "linear":
                 yield Linear(
                     data.values.T @ weights / data.values.shape[1], bias, _unbounded(data.values.shape[1])
@@ -145,8 +150,15 @@ def trees_of_booster(booster: Any, classes: int, features: int) -> Trees:
     values = np.zeros((len(worth), classes if classes > 2 else 1), np.float32)
     values[np.arange(len(worth)), np.repeat(model["tree_info"], sizes)] = worth
     gains = np.bincount(split_on[inner], joined("loss_changes")[inner], features).astype(float)
-    narrow = (array.astype(np.int32) for array in (roots, split_on))
-    return Trees(*narrow, thresholds.astype(np.float32), children.astype(np.int32), values, gains, 0.0)  # type: ignore[call-arg]
+    return Trees(
+        roots.astype(np.int32),
+        split_on.astype(np.int32),
+        thresholds.astype(np.float32),
+        children.astype(np.int32),
+        values,
+        gains,
+        0.0,
+    )
 
 
 def _kernel_grid(widths: Sequence[float]) -> list[Point]:

@@ -27,7 +27,7 @@ def weighted_auc(scores: Floats, positive: np.ndarray, weights: Floats) -> Float
     """For each row of weights. A tie counts half."""
     negatives = np.flatnonzero(~positive)[np.argsort(scores[~positive], kind="stable")]
     running = np.cumsum(np.pad(weights[:, negatives], ((0, 0), (1, 0))), axis=1)
-    under, up_to = (np.searchsorted(scores[negatives], scores[positive], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    under, up_to = (np.searchsorted(scores[negatives], scores[positive], side) for side in ("left", "right"))
     wins = (weights[:, positive] * (running[:, under] + running[:, up_to])).sum(axis=1) / 2
     auc: Floats = wins / weights[:, positive].sum(axis=1) / running[:, -1]
     return auc

@@ -32,7 +32,7 @@ class Calls(NamedTuple):
 def project(values: Floats, links: list[Link], means: Floats, logged: bool = False) -> Floats:
     """The values as the features that `means` describes, with NaN for those that have no source.
 
-    Sources add up. Where several targets share them, as two arms share a precursor, each gets its usual share.
+    Sources add up. Where targets share them, as two arms share a precursor, each gets its usual share.
     """
     projected = np.full((len(values), len(means)), np.nan)
     plain = [link for link in links if len(link.sources) == len(link.targets) == 1]
@@ -106,8 +106,10 @@ def call_samples(
             np.isin(model.classes, as_one),
         )
         calls.probabilities[rows] = chunk.probabilities
-        for whole, part in zip((*calls[:2], *calls[3:5]), (*chunk[:2], *chunk[3:5]), strict=True):
-            whole += part  # type: ignore[arg-type]
+        calls.predictions.extend(chunk.predictions)
+        calls.reasons.extend(chunk.reasons)
+        calls.drivers.extend(chunk.drivers)
+        calls.missing.extend(chunk.missing)
     for row, reason in enumerate(calls.reasons):
         if gated and not reason and gated.predictions[row] not in model.accepted:
             looks = gated.reasons[row] or f"it looks like {gated.predictions[row]}"

@@ -59,7 +59,7 @@ class Products(NamedTuple):
         )
 
     def kernel(self, name: str, width: float) -> Floats:
-        """`width` is a squared distance per feature: 1/γ for RBF, σ² for Pearson VII, the polynomial's offset."""  # noqa: RUF002
+        """`width` is per feature: 1/γ for RBF, σ² for Pearson VII, and the polynomial's offset."""
         if name == "linear":
             return self.dots
         if name == "poly":

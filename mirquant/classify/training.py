@@ -1,4 +1,4 @@
-"""Fitting a recipe. Filtering, scaling, oversampling, tuning and calibrating all see training samples only."""
+"""Fitting a recipe. Filtering, scaling, oversampling, tuning and calibrating see only training samples."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -66,7 +66,7 @@ class Scaling(NamedTuple):
         millions = np.maximum(total, 1e-9)[:, None] / 1e6
         if self.transform != "clr":
             return np.log2(own / millions + 1)
-        # Half a read at the usual abundance: in a shallow sample, no reads then means "unknown", not "absent".
+        # Half a read at the usual abundance: in a shallow sample, none then means unknown, not absent.
         prior = PRIOR_READS if self.kind in WHOLE else PRIOR_READS * millions
         rpm: Floats = (own + prior) / (millions + prior / np.maximum(2**self.levels - 1, 0.1))
         return np.log2(rpm + 1)
@@ -141,7 +141,7 @@ def fit_scaling(
     centre = class_means(normalised, labels).mean(axis=0)
     normalised = normalised - centre
     variances = class_means(normalised**2, labels).mean(axis=0)
-    # Logs share one scale. Scaling each alone would magnify the steady ones, where a laboratory's bias dwarfs biology.
+    # Logs share one scale. Scaling each alone would magnify the steady ones, and their laboratory's bias.
     scale = np.sqrt(np.full(len(inputs), variances.mean()) if transform in ("clr", "logcpm") else variances)
     scale[scale < 1e-12] = 1
     return scaling._replace(centre=centre, scale=scale), normalised / scale

@@ -4,7 +4,7 @@ import re
 import tarfile
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +49,7 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
                             f"{path}: {member.name} is larger than the limit of {LARGEST_MEMBER:,} bytes"
                         )
                     yield f"{path}/{member.name}", data.read()
-            while archive.fileobj.read(1 << 20):  # type: ignore[union-attr]  # to reach the checksum
+            while archive.fileobj.read(1 << 20):  # to reach the checksum
                 pass
     except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
         raise InputError(
@@ -132,7 +132,7 @@ def read_gdc(path: Path, sheet: Path | None) -> Expression:
     )
 
 
-def firehose_counts(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+def firehose_counts(lines: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
     """Of each sample's three columns, the read counts."""
     wanted = [0, *(at for at, name in enumerate(lines[1][1].split("\t")) if name == "read_count")]
     rows = ((number, line.split("\t")) for number, line in [lines[0], *lines[2:]])

@@ -1,4 +1,4 @@
-"""A table of numbers with names along both edges, as people save it: text, a spreadsheet, Arrow or Parquet."""
+"""A table of numbers with names along both edges, from text, a spreadsheet, Arrow or Parquet."""
 
 import csv
 import re
@@ -62,11 +62,19 @@ def grid_of_text(lines: Lines, origin: str) -> Grid:
     if first and not first.about_rows and len(split(lines[LOOK - 1 : LOOK])[0][1]) == len(first.columns) + 1:
         # The rest of a large table is nearly always plain numbers, which NumPy reads much faster.
         names: list[str] = []
+
+        def keep_name(cell: str) -> float:
+            names.append(_name(cell))
+            return 0
+
+        options: dict[str, Any] = {
+            "quotechar": '"',
+            "comments": None,
+            "ndmin": 2,
+            "converters": {0: keep_name},
+        }
         with suppress(ValueError):
-            values = np.loadtxt(
-                (line for _, line in lines[LOOK:]), delimiter=separator, quotechar='"', comments=None, ndmin=2,
-                converters={0: lambda name: names.append(_name(name)) or 0},  # type: ignore[func-returns-value]
-            )  # fmt: skip
+            values = np.loadtxt([line for _, line in lines[LOOK:]], delimiter=separator, **options)
             plain = values.shape[1] == len(first.columns) + 1 and "," not in lines[LOOK - 1][1].replace(
                 separator, ""
             )
@@ -149,7 +157,7 @@ def _split_header(rows: Rows, origin: str) -> tuple[list[str], Rows]:
     """The header is the first row that is about as full as the table. Rows come back all of its width."""
 
     def filled(cells: list[Any]) -> list[int]:
-        return [at for at, cell in enumerate(cells) if _name(cell)]
+        return [at for at, cell in enumerate(cells) if cell != "" and str(cell).strip()]
 
     spans = [filled(cells) for _, cells in rows[:LOOK]]
     most = Counter(map(len, spans[len(spans) // 2 :])).most_common(1)[0][0] if spans else 0
@@ -175,7 +183,7 @@ def _split_header(rows: Rows, origin: str) -> tuple[list[str], Rows]:
     body = []
     for line, cells in islice(rows, at + 1, None):
         cells = cells[start:]
-        alone = len(cells) < 2 or not any(map(_name, cells[1:2] + cells[2:]) if not _name(cells[1]) else [1])
+        alone = not any(map(_name, cells[1:]))
         name = _name(cells[0]) if cells else ""
         if NOT_DATA.fullmatch(name) or cells == raw[start:] or (alone and name.startswith(("#", "!"))):
             continue
@@ -218,7 +226,7 @@ def _numbers(rows: Rows, columns: list[str], origin: str, separator: str) -> Flo
             if text.lower() in MISSING:
                 values[row, column] = np.nan
                 continue
-            digits = re.sub(r"[\s']", "", text).replace("−", "-")  # noqa: RUF001
+            digits = re.sub(r"[\s']", "", text).replace("−", "-")
             if (
                 comma_is_decimal
                 and isinstance(cell, str)

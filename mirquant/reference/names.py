@@ -60,8 +60,8 @@ class Names:
         self.official: dict[str, str] = {}  # by accession
         reference = store.load()
         known = species in reference.species
-        for mature, hairpin, *_ in reference.rows("loci", species) if known else ():
-            self._hairpins[mature.decode().lower()].add(hairpin.decode().lower())
+        for row in reference.rows("loci", species) if known else ():
+            self._hairpins[row[0].decode().lower()].add(row[1].decode().lower())
         for name, accession, _ in reference.rows("matures", species) if known else ():
             key = name.decode().lower()
             gene = re.sub(r"-[35]p$", "", key)
@@ -219,8 +219,8 @@ def link_features(
         for one, key in zip(sides[0] + sides[1], keys, strict=True)
     ]
     holders = defaultdict(list)
-    for feature, own in enumerate(atoms):
-        for atom in own:
+    for feature, held in enumerate(atoms):
+        for atom in held:
             holders[atom].append(feature)
     links, seen = [], set()
     for start in range(len(sources), len(atoms)):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve, roc_curve
 
 from mirquant.classify.calibration import balanced_weights
 from mirquant.classify.metrics import NAMES
@@ -112,7 +111,7 @@ def _scores(summary: dict[str, Any]) -> Section:
 
 
 def _pooled(evaluation: Evaluation) -> Iterator[tuple[str, Floats, Floats, Floats]]:
-    """Each classifier's truths, probabilities and equal-prior weights: of the positive class, or of all at once."""
+    """Each classifier's truths, probabilities and equal-prior weights, for the positive class or for all."""
     positive = evaluation.metrics["positive"]
     columns = [evaluation.classes.index(positive)] if positive else slice(None)
     for name, outcome in evaluation.outcomes.items():
@@ -148,8 +147,10 @@ def _line(name: str, x: Floats, y: Floats, mode: str = "lines") -> dict[str, Any
 def _curves(evaluation: Evaluation) -> list[Section]:
     roc, precision, calibration = [], [], []
     for name, truth, probabilities, weights in _pooled(evaluation):
-        roc.append(_line(name, *roc_curve(truth, probabilities)[:2]))
-        precision.append(_line(name, *precision_recall_curve(truth, probabilities)[1::-1]))
+        cuts = np.unique(-probabilities, return_inverse=True)[1]
+        hits, misses = (np.cumsum(np.bincount(cuts, side)) for side in (truth, 1 - truth))
+        roc.append(_line(name, np.append(0, misses / misses[-1]), np.append(0, hits / hits[-1])))
+        precision.append(_line(name, np.append(0, hits / hits[-1]), np.append(1, hits / (hits + misses))))
         bins = np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
         total, said, seen = (
             np.bincount(bins, weights * side, CALIBRATION_BINS) for side in (1, probabilities, truth)

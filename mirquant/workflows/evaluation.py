@@ -251,7 +251,7 @@ def test_on_cohort(
 
 
 def _overlap(data: Labelled, test: Labelled) -> list[str]:
-    """Names such as S1 recur between studies, so only a barcode or equal values prove that a sample is shared."""
+    """Names such as S1 recur between studies, so only a barcode or equal values show a shared sample."""
 
     def marks(cohort: Labelled) -> list[set[object]]:
         barcodes = (TCGA.match(name.lower().replace(".", "-")) for name in cohort.table.samples)
@@ -295,7 +295,7 @@ def _evaluation(
         )
     for warning in warnings:
         say(f"Warning: {warning}")
-    # The top level is the first classifier's, not the best one's: picking the best would use the test samples.
+    # The top level is the first classifier's, since picking the best one would use the test samples.
     summary = {"format": FORMAT, "format_version": FORMAT_VERSION, "mirquant_version": __version__}
     summary |= {name: first.scores[name] for name in (*metrics.NAMES, "intervals", "tested", "no_call")}
     summary |= asdict(recipe) | {

@@ -41,8 +41,8 @@ def panel_names(panel: Panel, disease: str | None) -> list[str]:
         try:
             rows = sheets.read_sheet(path, {"name": NAME_HEADERS}, {"disease": ("cancer", "disease")})
         except sheets.NoHeader:
-            cells = max(sheets.readings(path), key=lambda rows: sum(len(row) for _, row in rows))
-            pairs = [(name, "") for _, row in cells for name in (row if len(cells) == 1 else row[:1])]
+            bare = max(sheets.readings(path), key=lambda rows: sum(len(row) for _, row in rows))
+            pairs = [(name, "") for _, row in bare for name in (row if len(bare) == 1 else row[:1])]
         else:
             pairs = [(row.cells["name"], row.cells["disease"]) for row in rows]
     diseases = sorted({own.casefold() for _, own in pairs if own})
