@@ -11,14 +11,14 @@ cdef double TOLERANCE = 1e-3
 
 
 def solve(const float[:, ::1] kernel, const double[::1] limits, double[::1] weights, double[::1] residuals):
-    """Improve `weights` in place, and return the bias.
+    """Improve `weights` and `residuals` in place.
 
     A sample's weight lies between 0 and its limit, whose sign is that of its class. Its residual is
     its class (+1 or -1) less its score without the bias. So weights of 0 and the classes are a start,
     and so is the solution for smaller limits.
     """
-    cdef Py_ssize_t size = limits.shape[0], up = 0, down, i, turn, free_count = 0
-    cdef double highest = 0, lowest = 0, gap, curvature, best, step, free_sum = 0
+    cdef Py_ssize_t size = limits.shape[0], up = 0, down, i, turn
+    cdef double highest = 0, lowest = 0, gap, curvature, best, step
     cdef const float *first
     cdef const float *second
     if not size == kernel.shape[0] == kernel.shape[1] == weights.shape[0] == residuals.shape[0]:
@@ -50,8 +50,3 @@ def solve(const float[:, ::1] kernel, const double[::1] limits, double[::1] weig
             second = &kernel[down, 0]
             for i in range(size):
                 residuals[i] -= step * (<double>first[i] - second[i])
-        for i in range(size):
-            if weights[i] != 0 and weights[i] != limits[i]:
-                free_sum += residuals[i]
-                free_count += 1
-    return free_sum / free_count if free_count else (highest + lowest) / 2

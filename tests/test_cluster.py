@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from mirquant import parallel
+from tests.cohorts import planted, saved, succeed
 from tests.helpers import library, mirquant, quantify, refusal, snapshot, summary, write
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -99,3 +100,13 @@ def test_no_scheduler_is_a_clear_error(monkeypatch):
 def test_local_work_opens_no_socket(monkeypatch):
     monkeypatch.setattr(socket.socket, "__init__", lambda *_, **__: pytest.fail("a socket was opened"))
     assert len(quantify(write("a.fastq", library()), write("b.fastq", library()), "-j", os.cpu_count())) == 2
+
+
+def test_evaluation_and_training_give_the_same_bytes_on_a_cluster(cluster):
+    cluster.worker()
+    cluster.worker()
+    words = saved(*planted(effect=0.6))
+    for folder, options in {"local": [], "remote": ["--scheduler", cluster.address]}.items():
+        succeed("evaluate", *words, "--classifier", "logistic,svm,rf", "--folds", 3, "-o", folder, *options)
+        succeed("train", *words, "-o", f"{folder}/model", *options)
+    assert snapshot("remote") == snapshot("local")

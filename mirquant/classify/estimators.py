@@ -51,7 +51,9 @@ class ExpressionTransformer(TransformerMixin, _OnExpression):  # type: ignore[mi
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         values = validate_data(self, X, ensure_min_samples=2, **CHECKS)
-        labels = np.unique(np.zeros(len(values)) if y is None else np.ravel(y), return_inverse=True)[1]
+        labels = np.unique(
+            np.zeros(len(values)) if y is None else np.asarray(y).ravel(), return_inverse=True
+        )[1]
         self.scaling_, _ = fit_scaling(
             values, labels, self._kind(values), one_of("method", self.method, TRANSFORMS)
         )
@@ -91,7 +93,9 @@ class MirnaClassifier(ClassifierMixin, _OnExpression):  # type: ignore[misc]
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         patients = (
-            np.arange(len(labels)) if groups is None else np.unique(np.ravel(groups), return_inverse=True)[1]
+            np.arange(len(labels))
+            if groups is None
+            else np.unique(np.asarray(groups).ravel(), return_inverse=True)[1]
         )
         if len(self.classes_) < 2 or patients_by_class(labels, patients, len(self.classes_)).min() < 2:
             raise ValueError("tuning needs more than 1 class, each with more than 1 sample or patient")

@@ -75,9 +75,10 @@ def _svm(name: str, data: Training, grid: Sequence[Point]) -> Iterator[Scorer]:
         solutions, residuals = np.zeros_like(signs), signs.copy()
         for point in points:
             limits = signs * data.weights * point["C"]
-            bias = np.array(
-                [svm.solve(kernel, *one) for one in zip(limits, solutions, residuals, strict=True)]
-            )
+            for one in zip(limits, solutions, residuals, strict=True):
+                svm.solve(kernel, *one)
+            # The margin's own bias jumps from fold to fold under a small C, which would wreck calibration.
+            bias = -class_means((signs - residuals).T, data.labels).mean(axis=0)
             weights = solutions.T
             if name == "linear":
                 yield Linear(

@@ -17,6 +17,8 @@ from mirquant.formats.expression import Floats, check_size
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "-", "undetermined"}
 NOT_DATA = re.compile(r"(grand )?(total|sum)s?:?|__\w+|`+", re.IGNORECASE)
+IDENTIFIER = re.compile(r"^(#|index|unnamed: 0|samples?|patient|no\.?|)$|id(_ref)?$|probe", re.IGNORECASE)
+POINTED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
 SEPARATORS = "\t,;| "
 LOOK = 60  # lines that show the table's shape
@@ -125,6 +127,7 @@ def _is_text(cells: Iterable[object]) -> bool:
 def grid_of_rows(rows: Rows, origin: str, separator: str = "") -> Grid:
     rows = [(line, cells) for line, cells in rows if any(cell != "" and str(cell).strip() for cell in cells)]
     header, body = _split_header(rows, origin)
+    header, body = _names_first(header, body)
     about_columns = {}
     while len(body) > 1 and _is_text(body[0][1][1:]) and not _is_text(body[-1][1][1:]):
         about_columns[_name(body[0][1][0])] = list(map(_name, body[0][1][1:]))
@@ -151,6 +154,18 @@ def grid_of_rows(rows: Rows, origin: str, separator: str = "") -> Grid:
     )
     about_columns = {name: [texts[column - 1] for column in numeric] for name, texts in about_columns.items()}
     return Grid(header[0], names, columns, values, about_rows, about_columns)
+
+
+def _names_first(header: list[str], body: Rows) -> tuple[list[str], Rows]:
+    """Where the first column is one of the numbers, the names are the first column of text with no repeats."""
+    if IDENTIFIER.search(header[0]) or not all(_is_number(cells[0]) for _, cells in body):
+        return header, body
+    for at in range(1, len(header)):
+        if _is_text(cells[at] for _, cells in body) and len({cells[at] for _, cells in body}) == len(body):
+            return [header[at], *header[:at], *header[at + 1 :]], [
+                (line, [cells[at], *cells[:at], *cells[at + 1 :]]) for line, cells in body
+            ]
+    return header, body
 
 
 def _split_header(rows: Rows, origin: str) -> tuple[list[str], Rows]:
@@ -198,6 +213,17 @@ def _split_header(rows: Rows, origin: str) -> tuple[list[str], Rows]:
 def _numbers(rows: Rows, columns: list[str], origin: str, separator: str) -> Floats:
     check_size(origin, len(rows), len(columns))
     values = np.empty((len(rows), len(columns)))
+    some = [cell.strip() for _, cells in rows[:LOOK] for cell in cells[:200] if isinstance(cell, str)]
+    pointed = [cell for cell in some if "." in cell]
+    # Three digits after every point, and whole numbers only under 1000, are how much of Europe writes counts.
+    if (
+        len(some) > len(pointed) > 2
+        and all(map(POINTED.fullmatch, pointed))
+        and max(map(len, filter(str.isdigit, some)), default=4) < 4
+    ):
+        raise InputError(
+            f"{origin}: {pointed[0]} could be thousands or a decimal. Save the numbers without separators."
+        )
     awkward = []
     for row, (_, cells) in enumerate(rows):
         try:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +63,7 @@ def _rows_under(
     path: Path, header: list[str], rows: list[tuple[int, list[str]]], columns: dict[str, int | None]
 ) -> Iterator[Row]:
     for line, cells in rows:
-        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if cells == header or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             continue
         if any(cells[len(header) :]):
             raise InputError(
@@ -89,7 +90,7 @@ def readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
 
 def clean_text(cell: str) -> str:
     """Without the characters that cannot be seen, and that would make one name two."""
-    return cell.translate(INVISIBLE).strip()
+    return unicodedata.normalize("NFC", cell.translate(INVISIBLE)).strip()
 
 
 def _tidy(rows: Iterator[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:

@@ -175,7 +175,8 @@ def read_aliases(path: Path, names: Names) -> dict[str, list[str]]:
         ):  # a hairpin's old names are also those of matures
             aliases[words[0]] = words[-1:]
         elif len(words) > 1:
-            target = next((word for word in words if word.startswith("mimat")), words[-1])
+            known = [word for word in reversed(words) if names.whole_gene(word).hairpins]
+            target = min(known, key=lambda word: not word.startswith("mimat"), default=words[-1])
             aliases |= {word: [target] for word in words if word != target}
     if not aliases:
         raise InputError(

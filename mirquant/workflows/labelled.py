@@ -1,6 +1,7 @@
 """An expression table joined with its labels, its patients and its batches."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -87,6 +88,8 @@ def read_labelled(
             f"Warning: left out, with {reason}: "
             f"{listed((name for name in left_out if left_out[name] == reason), 20)}"
         )
+    if len(left_out) == len(table.samples):
+        raise InputError(f"{sheet or table.origin}: no sample has both a label and values")
     kept = [row for row, name in enumerate(table.samples) if name not in left_out]
     table, cells = table.of_samples(kept) if left_out else table, [cells[row] for row in kept]
     if gaps := np.count_nonzero(np.isnan(table.values)):
@@ -135,10 +138,11 @@ def check_trainable(data: Labelled) -> None:
 def _coded(texts: list[str]) -> tuple[list[str], Ints]:
     """`Tumor` and `tumor` are one class, under its commonest spelling."""
     spellings: dict[str, str] = {}
+    plain = {text: unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in set(texts)}
     for text, _ in Counter(texts).most_common():
-        spellings.setdefault(text.casefold(), text)
+        spellings.setdefault(plain[text], text)
     keys = {key: number for number, key in enumerate(sorted(spellings))}
-    return [spellings[key] for key in keys], np.array([keys[text.casefold()] for text in texts], np.int64)
+    return [spellings[key] for key in keys], np.array([keys[plain[text]] for text in texts], np.int64)
 
 
 def _read_sheet(sheet: Path, reading: Reading) -> list[sheets.Row]:
@@ -169,7 +173,7 @@ def _read_sheet(sheet: Path, reading: Reading) -> list[sheets.Row]:
 def _plain(name: str) -> str:
     """Without what R, a file's ending or a spreadsheet does to a sample's name."""
     name = re.sub(r"(\.mirbase\d+)?\.(mirna|isoform)s?\.quantification$", "", ENDING.sub("", name, count=1))
-    return re.sub(r"^x(?=\d)|^0+(?=\d+$)", "", re.sub(r"[\W_]", "-", name.casefold()))
+    return re.sub(r"^x?0*(?=\d+$)|^x(?=\d)", "", re.sub(r"[\W_]", "-", name.casefold()))
 
 
 def _join(table: Expression, rows: list[sheets.Row], sheet: Path, say: Say) -> list[dict[str, str]]:
@@ -204,7 +208,7 @@ def _join(table: Expression, rows: list[sheets.Row], sheet: Path, say: Say) -> l
     used = {row.line for row in found if row}
     if not used:
         raise InputError(
-            f"{sheet}: none of its samples ({listed(exact, 3)}) is in {table.origin} "
+            f"{sheet}: none of its samples ({listed(exact, 3) or 'it has none'}) is in {table.origin} "
             f"({listed(table.samples, 3)})"
         )
     if spare := [row.cells["sample"] for row in rows if row.line not in used]:

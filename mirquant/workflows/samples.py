@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -157,7 +158,8 @@ def _sample_in(cells: dict[str, str], folder: Path) -> Sample:
         raise UsageError(f"{cells['file']} is an address; download the file and give its path")
     written = Path(cells["file"]).expanduser()
     # nf-core takes paths from the working folder, and Windows writes them with backslashes.
-    places = (folder / written, folder / str(written).replace("\\", "/"), written)
+    places: tuple[Path, ...] = (folder / written, folder / str(written).replace("\\", "/"), written)
+    places += (folder / unicodedata.normalize("NFD", str(written)),)  # as macOS spells accents
     file = next((place for place in places if place.exists()), places[0])
     mark = cells["blank"].lower()
     if mark not in YES | NO:
