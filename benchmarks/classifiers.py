@@ -88,6 +88,22 @@ class Checks:
             "right, or `no_call`",
         )
 
+        model, data = default_model(tcga.cohort("crc_neerincx")), tcga.cohort("crc_hoye_all")
+        calls, truth, elsewhere = (
+            calls_of(model, data),
+            tcga.label_names(data),
+            np.array(data.batches) != "neerincx",
+        )
+        right = [
+            (calls[elsewhere & (truth == label)] == call)
+            for label, call in (("pCRC", "tumor"), ("nCR", "normal"))
+        ]
+        yield (
+            "`crc_neerincx` → the two other colorectal studies: tumours and normals right",
+            ", ".join(f"{one.sum()} of {len(one)}" for one in right),
+            "",
+        )
+
     def built_in(self) -> Iterator[Row]:
         data = tcga.cohort("crc_hoye_all")
         truth = tcga.label_names(data)

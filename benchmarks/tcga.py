@@ -98,3 +98,20 @@ def atlas() -> Atlas:
         notes=(),
     )
     return Atlas(table, np.array(tissues), np.array(states), np.array(patients))
+
+
+def protocol_shift() -> np.ndarray:
+    """How much higher, in log2, another laboratory finds each of the atlas's features.
+
+    TCGA's protocol favours some miRNAs in every tissue. One outside study's normal livers, against
+    TCGA's, measure that.
+    """
+
+    def usual_logs(values: np.ndarray) -> np.ndarray:
+        return np.log2(values * 1e6 / np.nansum(values, axis=1, keepdims=True) + 1).mean(axis=0)
+
+    whole, outside = atlas(), cohort("liver_ressom")
+    ours = whole.table.values[(whole.tissues == "liver") & (whole.states == "normal")]
+    links = link_features(names_for("hsa"), outside.table.features, whole.table.features)
+    theirs = project(outside.table.values[label_names(outside) == "normal"], links, ours.mean(axis=0))
+    return np.nan_to_num(usual_logs(theirs) - usual_logs(ours))

@@ -81,7 +81,7 @@ cdef class Tally:
     cdef size_t tie_capacity
     cdef uint64_t *lengths
     cdef Totals totals
-    cdef int umi_length
+    cdef int umi_length, settled
     cdef double agreement[UMI_BASES]
 
     def __cinit__(self, Index index not None, int umi_length=0):
@@ -227,18 +227,23 @@ cdef class Tally:
             space /= self.agreement[position]
         return space
 
-    def settle(self, int group_start, int group_step):
-        """Merge the sequences and count the molecules of some groups. Threads can take a share each."""
+    def settle(self):
+        """Merge the sequences and count the molecules of each group. Threads that call it share the work."""
         cdef Bytes spare = Bytes()
         cdef uint32_t *table = <uint32_t *>zeroed(1 << 2 * ((self.umi_length + 1) // 2), sizeof(uint32_t))
-        cdef int group = group_start
+        cdef int group
         try:
             with nogil:
-                while group < self.group_count():
+                while True:
+                    self.acquire()
+                    group = self.settled
+                    self.settled += 1
+                    self.release()
+                    if group >= self.group_count():
+                        break
                     merge_entries(self.pile(group), &spare.vec)
                     if self.pile(group).umi_reads:
                         self.settle_umis(self.pile(group), table, &spare.vec)
-                    group += group_step
         finally:
             free(table)
 

@@ -83,7 +83,7 @@ def test_boosted_arrays_give_xgboosts_own_margins(classes):
 @settings(max_examples=30)
 @given(seed=st.integers(0, 2**31), classes=st.integers(2, 4), depth=st.integers(1, 2))
 def test_a_tree_splits_as_scikit_learns_does(seed, classes, depth):
-    values, labels, weights, _ = blobs(classes, seed=seed)  # under 64 samples, so each has a bin of its own
+    values, labels, weights, *_ = blobs(classes, seed=seed)  # under 64 samples, so each has a bin of its own
     tree = grow_forest(bin_features(values), labels, weights, trees=1, tries=6, seed=0, depth=depth)
     oracle = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(values, labels, weights)
     leaves = tree.values[tree._descend(values)[:, 0]]
@@ -177,7 +177,7 @@ def test_calibration_is_for_equal_priors():
 
 
 def test_calibration_reaches_the_optimum_with_many_classes():
-    values, labels, _, _ = blobs(4, 3000, 4)
+    values, labels, *_ = blobs(4, 3000, 4)
 
     def loss(point):
         logits = point[0] * values + point[1:]

@@ -274,3 +274,9 @@ def test_real_reads_to_a_call(data):
     assert set(column(predicted(data / "cohorts/blood_gse61741/counts.tsv.gz", "lung"), "prediction")) == {
         "no_call"
     }
+
+
+def test_the_tissue_of_another_laboratorys_colorectal_tumours(data):
+    cohort = tcga.cohort("crc_hoye_all")
+    calls = classifiers.calls_of(api.load_model("tissue-of-origin"), cohort)
+    assert (calls[tcga.label_names(cohort) == "pCRC"] == "colon").mean() >= 0.75

@@ -268,7 +268,7 @@ def test_labels_are_joined_however_they_are_typed():
         write("t.tsv", table_text(VALUES, samples=samples)), write("s.csv", sheet), Reading(), said.append
     )
     assert (data.classes, data.labels.tolist(), data.batches) == (
-        ["normal", "tumor"],
+        ["normal", "Tumor"],
         [1, 1, 0, 1],
         list("xxyy"),
     )

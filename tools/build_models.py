@@ -2,8 +2,8 @@
 
     python -m tools.build_models
 
-The cohorts are looked for in MIRQUANT_DATA. No other laboratory's samples train anything. They only
-fill in the cards, once the models are finished.
+The cohorts are looked for in MIRQUANT_DATA. The samples of crc_hoye_all train nothing. They only fill
+in the cards, once the models are finished.
 """
 
 import gzip
@@ -28,12 +28,14 @@ OUTSIDE = {
     "lung": {"crc_hoye_all": ["nLu", "nLi", "nCR"]},
     "liver": {"crc_hoye_all": ["nLi", "nLu", "nCR"], "liver_ressom": ["tumor", "normal"]},
     "bladder": {"crc_hoye_all": ["nLi", "nLu", "nCR"]},
-    "tissue-of-origin": {"crc_hoye_all": ["pCRC"], "liver_ressom": ["tumor"]},
+    "tissue-of-origin": {"crc_hoye_all": ["pCRC", "mLi", "mLu"]},
 }
 MEANINGS = {
     "nLu": "normal lung",
     "nLi": "normal liver",
     "nCR": "normal colorectum",
+    "mLi": "colorectal metastasis in the liver",
+    "mLu": "colorectal metastasis in the lung",
     "pCRC": "primary colorectal tumour",
 }
 VERDICTS = {
@@ -47,14 +49,14 @@ VERDICTS = {
     ),
     "bladder": "No. Only its refusal of other tissues has been tested.",
     "tissue-of-origin": (
-        "On colorectal and liver tumours only. The colorectal ones were looked at while the recipe was "
+        "On colorectal tumours only. They trained nothing, but were looked at while the recipe was "
         "designed, so their figure is not independent."
     ),
 }
 
 
-def trained(data: Labelled, scored: bool) -> Model:
-    dataset = dataset_of(data, Reading(), None, None, print)
+def trained(data: Labelled, scored: bool, shift: np.ndarray | None = None) -> Model:
+    dataset = dataset_of(data, Reading(), None, None, print)._replace(shift=shift)
     model = train_model(data, dataset, Recipe(), Workers(), print)
     if scored:
         found = cross_validate(data, dataset, [Recipe()], Design(), Workers(), print).metrics
@@ -120,7 +122,10 @@ def main() -> None:
             model._replace(gate=gate, accepted=[organ, f"normal {organ}"]),
             f"Tumour or normal, for {organ} tissue. Any other tissue gets no_call.",
         )
-    model = trained(atlas.labelled(atlas.states == "tumor", atlas.tissues), scored=True)
+    model = trained(
+        atlas.labelled(atlas.states == "tumor", atlas.tissues), scored=True, shift=tcga.protocol_shift()
+    )
+    model.card["data"] = f"{SOURCE}, and how the 16 normal livers of Varghese et al. differ from TCGA's"
     save("tissue-of-origin", model, f"Which of {len(model.classes)} tissues a primary tumour comes from.")
 
 

@@ -29,6 +29,9 @@ class Familiarity(NamedTuple):
     axes: Floats
     least_cosine: float
     least_reach: float
+    least_lead: float = (
+        1.0  # over the next class, in standard deviations of what a laboratory's bias could do
+    )
 
     def distances(self, values: Floats) -> Floats:
         """The mean square distance to the nearest centroid."""

@@ -34,6 +34,7 @@ class Training(NamedTuple):
     labels: Ints  # every class from 0 up is among them
     weights: Floats  # their mean is 1
     seed: int
+    real: int | None = None  # rows; the rest are shifted copies
 
 
 class Learner(NamedTuple):
@@ -50,7 +51,7 @@ def _logistic(data: Training, grid: Sequence[Point]) -> Iterator[Scorer]:
     from sklearn import config_context
     from sklearn.linear_model import LogisticRegression
 
-    means = class_means(data.values, data.labels)
+    means = class_means(data.values[: data.real], data.labels[: data.real])
     bounded = len(means) >= BOUNDED_FROM_CLASSES
     bounds = np.array([means.min(axis=0), means.max(axis=0)]) if bounded else _unbounded(means.shape[1])
     values = np.clip(data.values, *bounds)

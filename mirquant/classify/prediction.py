@@ -196,7 +196,7 @@ def _call(
                 "it is unlike the training samples, whose classes may differ by a technical batch (see "
                 "the model's card)"
             )
-        elif familiar.axes.size and not unseen[row] and lead[row] ** 2 < doubt[row]:
+        elif familiar.axes.size and not unseen[row] and lead[row] < familiar.least_lead * np.sqrt(doubt[row]):
             reason = (
                 f"its laboratory's bias is larger than what tells {model.classes[first[row]]} from "
                 f"{model.classes[second[row]]}"

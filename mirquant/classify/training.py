@@ -23,6 +23,9 @@ class Dataset(NamedTuple):
     patients: Ints
     kind: str
     panel: Ints | None = None
+    shift: Floats | None = (
+        None  # of each feature in log2, at another laboratory, that training must learn to ignore
+    )
 
 
 class Tuned(NamedTuple):
@@ -46,8 +49,16 @@ def prepare(data: Dataset, recipe: Recipe, rows: Ints) -> tuple[Scaling, Trainin
             else RandomOverSampler(random_state=recipe.seed)
         )
         values, labels = sampler.fit_resample(values, labels)
+    real = len(values)
+    if data.shift is not None:
+        rng, shift = np.random.default_rng(recipe.seed), data.shift[scaling.columns]
+        shifted = (shift - shift.mean()) / scaling.scale * rng.uniform(0, 1.5, (real, 1))
+        values, labels = (
+            np.vstack([values, values + shifted + 0.5 * rng.standard_t(4, values.shape)]),
+            np.tile(labels, 2),
+        )
     weights = balanced_weights(labels) * len(labels) if recipe.balance == "weights" else np.ones(len(labels))
-    return scaling, Training(values, labels, weights, recipe.seed)
+    return scaling, Training(values, labels, weights, recipe.seed, real)
 
 
 def inner_splits(data: Dataset, rows: Ints, seed: int) -> list[Split]:

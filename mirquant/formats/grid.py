@@ -157,7 +157,7 @@ def grid_of_rows(rows: Rows, origin: str, separator: str = "") -> Grid:
 
 
 def _names_first(header: list[str], body: Rows) -> tuple[list[str], Rows]:
-    """Where the first column is one of the numbers, the names are the first column of text with no repeats."""
+    """Where the first column is one of the numbers, the names are the first text that never repeats."""
     if IDENTIFIER.search(header[0]) or not all(_is_number(cells[0]) for _, cells in body):
         return header, body
     for at in range(1, len(header)):

@@ -14,7 +14,7 @@ from mirquant.errors import InputError
 from mirquant.formats.streams import BGZF_BLOCK, STDIN, Bgzf, Filled, open_source
 
 PIECE_BYTES = 1 << 20  # about a core's own cache
-QUEUED_PIECE_BYTES = 31 << 17  # goes to another thread, and each handover has a cost
+QUEUED_PIECE_BYTES = 31 << 17  # with several threads, each of which needs the GIL once a piece
 BACKLOG = 24  # pieces that may wait
 LONGEST_RECORD = 120_000
 DAMAGE_SEARCH_BYTES = 1 << 32
@@ -126,7 +126,7 @@ class ReadFile:
                         self._changed.wait()
                     piece = self._ready.popleft() if self._ready else None
                 if piece is None and not serial:
-                    piece = self._next(PIECE_BYTES, queue=False)
+                    piece = self._next(QUEUED_PIECE_BYTES if threads > 1 else PIECE_BYTES, queue=False)
                 if piece is not None:
                     self._hand(piece, take)
                     if len(self._spare) <= threads:

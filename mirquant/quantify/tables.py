@@ -51,7 +51,7 @@ def tabulate(
     threads: int,
 ) -> SampleTables:
     tally.learn_umi_bias()
-    on_threads(lambda number: tally.settle(number, threads), threads)
+    on_threads(lambda _: tally.settle(), threads)
     groups = sorted(map(Group._make, tally.groups()))
     reads = assign(groups, [group.reads for group in groups], len(catalogue.names))
     summary = _fates(tally, catalogue)

@@ -55,11 +55,10 @@ def figure(
 
     defaults = {
         "height": height,
-        "margin": {"l": 60, "r": 36, "t": 24, "b": 40},
+        "margin": {"l": 60, "r": 20, "t": 24, "b": 40},
         "font": {"family": "system-ui, sans-serif", "size": 13},
         "colorway": COLOURS,
         "hovermode": "closest",
-        "modebar": {"orientation": "v"},
         "legend": {"traceorder": "normal"},
     }
     return {"data": data, "layout": defaults | {"xaxis": axis(x), "yaxis": axis(y)} | layout}

@@ -69,6 +69,8 @@ def train_model(data: Labelled, dataset: Dataset, recipe: Recipe, workers: Worke
         folds[split.test] = number
     with one_blas_thread():
         familiarity = fit_familiarity(predictor.scaling, dataset.values, data.labels, folds)
+    if dataset.shift is not None:  # training has met such bias already
+        familiarity = familiarity._replace(least_lead=0.0)
     sizes = dict(zip(data.classes, np.bincount(data.labels).tolist(), strict=True))
     card: dict[str, Any] = {
         "use": "For research only. It is not a diagnostic test.",
