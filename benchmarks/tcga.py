@@ -61,7 +61,7 @@ def atlas() -> Atlas:
     """Every tumour and normal sample on features that no table's making can betray.
 
     Loci that share a mature are summed, since one table is by mature. Only miRNAs of the old miRBase
-    behind the kidney and lung tables are kept. Those two also lack their rarest rows, with under 0.1 RPM,
+    behind the kidney and lung tables are kept. Those two also lack their rarest rows, of 0.2 RPM at most,
     which the transform's offset of 1 RPM cannot tell from the 0 that they get here.
     """
     names, tumours = names_for("hsa"), cohort("pancancer").table

@@ -1,6 +1,7 @@
 """Plotly figures as plain data, which stay readable from one sample to thousands."""
 
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
@@ -121,7 +122,7 @@ def lines(
 ) -> Figure:
     """A line for each sample: in its own colour if they are few, and else in that of its status."""
     few = len(curves) <= len(COLOURS)
-    data, shown = [], set()
+    data, shown, sizes = [], set(), Counter(statuses[name] for name in curves)
     for name in (
         curves if few else sorted(curves, key=lambda name: list(STATUS_COLOURS).index(statuses[name]))
     ):
@@ -138,7 +139,7 @@ def lines(
                 "legendgroup": status,
                 "showlegend": status not in shown,
                 "line": {"color": STATUS_COLOURS[status], "width": 1},
-                "opacity": max(0.2, min(0.8, 30 / len(curves))),
+                "opacity": max(0.2, min(0.8, 30 / sizes[status])),
             }
             shown.add(status)
         data.append(trace | {"meta": label(name), "hovertemplate": "%{meta}<br>%{x}: %{y}<extra></extra>"})

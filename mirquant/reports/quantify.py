@@ -412,7 +412,11 @@ def _likeness(cohort: Cohort) -> list[Section]:
     order = np.concatenate([usual[:: -(-len(usual) // MAPPED_SAMPLES)], order[odd[order]][:MAPPED_SAMPLES]])
     unit = qc.unit_rows(values[order])
     marked = [f"{names[row]} (outlier)" if odd[row] else names[row] for row in order]
-    heat = charts.heatmap(unit @ unit.T, marked, marked, "Pearson r")
+    correlations = unit @ unit.T
+    lowest = min(
+        np.sort(correlations, axis=None)[correlations.size // 50], 0.99
+    )  # or one outlier takes the scale
+    heat = charts.heatmap(correlations, marked, marked, "Pearson r", zmin=round(float(lowest), 3), zmax=1)
     notes = ["Similar samples are next to each other."]
     if len(order) < len(names):
         notes.append(f"{len(order):,} of them are shown.")
