@@ -96,7 +96,7 @@ cdef class Index:
     """The matures and decoys of one species. Threads and samples can share one.
 
     `loci` lists (mature number, left flank, mature, right flank) in order of the number, from 0.
-    `decoys` has each class's sequences, joined by a non-base. An earlier class wins a tie, and the
+    `decoys` has each class's sequences, joined by two non-bases. An earlier class wins a tie, and the
     first `spike_ins` classes win a tie with a miRNA too.
     """
 
@@ -122,11 +122,11 @@ cdef class Index:
             self.first_locus[mature + 1] = i + 1
             words.append((left[-SHIFT:].rjust(SHIFT) + sequence + right[:LONGER]).ljust(64))
         self.mirnas = FMIndex(b"".join(words))
-        self.decoys = FMIndex(b" ".join(decoys))
+        self.decoys = FMIndex(b"  ".join(decoys))  # two, so that no read can bridge them with its mismatch
         self.classes, self.spike_ins = len(decoys), spike_ins
         self.class_ends = <uint32_t *>zeroed(len(decoys), sizeof(uint32_t))
         for i in range(self.classes):
-            end += len(decoys[i]) + 1
+            end += len(decoys[i]) + 2
             self.class_ends[i] = <uint32_t>end
 
     def __dealloc__(self):

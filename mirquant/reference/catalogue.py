@@ -41,7 +41,7 @@ class Catalogue:
         for fate, more in user_decoys(decoys).items():
             classes[fate] = classes.get(fate, []) + more
         self.spike_ins, self.decoys = list(spiked), list(classes)
-        texts = [*spiked.values(), *(b" ".join(dict.fromkeys(members)) for members in classes.values())]
+        texts = [*spiked.values(), *(b"  ".join(dict.fromkeys(members)) for members in classes.values())]
         if sum(map(len, texts)) > MOST_DECOY_BASES:
             raise InputError(f"the decoys have more than the limit of {MOST_DECOY_BASES:,} bases")
         self.decoy_checksum = checksum_of(*(name.encode() for name in (*spiked, *classes)), *texts)
