@@ -163,7 +163,7 @@ class Checks:
             ours = median(peers.timed([*command, emptied(self.work / "scores")]).seconds for _ in range(3))
             auc = json.loads((self.work / "scores/metrics.json").read_text())["auc"]
             theirs = peers.timed(
-                [sys.executable, "-m", "benchmarks.sklearn_nested", counts, sheet, classifier],
+                [sys.executable, "-m", "benchmarks.peers.nested", counts, sheet, classifier],
                 self.work / "auc",
             )
             figures = (

@@ -5,6 +5,7 @@ This is the one place that knows Dask. It only ever connects to a scheduler, and
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -46,6 +47,23 @@ def on_threads(work: Callable[[int], Result], threads: int) -> list[Result]:
     if errors:
         raise errors[0]
     return [results[number] for number in range(threads)]
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """`map` on threads. It runs only a few items ahead, so results never pile up in memory."""
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

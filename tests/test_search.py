@@ -3,7 +3,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks import oracles, simulate
@@ -88,6 +88,7 @@ def by_the_rule(read, loci, decoys):
 
 @settings(max_examples=40)
 @given(seed=st.integers())
+@example(seed=22099)  # a read that runs from one decoy into the next
 def test_the_search_follows_the_rule(backend, seed):
     rng = Random(seed)
     ancestor = simulate.random_bases(rng, 60)

@@ -1,21 +1,24 @@
 """The functions behind `train`, `evaluate` and `predict`. What they need is imported when they run.
 
-`counts` is a path or an Arrow table. `reading` takes `values`, `names`, `aliases`, and the `sample_column`,
-`label_column`, `patient_column` and `batch_column` of a sheet.
+`counts` is a path or an Arrow table. `options` takes `values`, `names`, `aliases`, and the `sample_column`,
+`label_column`, `patient_column` and `batch_column` of a sheet; and with `select`, the fields of `Selector`.
 """
 
-import json
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mirquant.api.counting import PathLike
+from mirquant.api.options import as_path, reading_of, selector_of
+from mirquant.biomarkers.selection import words_of
 from mirquant.classify.recipe import Recipe
 from mirquant.errors import MirquantError, UsageError
 from mirquant.formats import tsv
-from mirquant.formats.folder import OutputFolder, refuse_to_replace, write_file
+from mirquant.formats.folder import refuse_to_replace, write_file
 from mirquant.parallel import Workers
 from mirquant.workflows.study import Observer
 
@@ -24,19 +27,6 @@ if TYPE_CHECKING:
 
     from mirquant.classify.model import Model
     from mirquant.workflows.evaluation import Evaluation
-    from mirquant.workflows.labelled import Reading
-
-
-def _path(value: Any) -> Any:
-    return Path(value) if isinstance(value, str | os.PathLike) else value
-
-
-def _reading(options: dict[str, Any]) -> "Reading":
-    from mirquant.workflows.labelled import Reading
-
-    return Reading(
-        **{name: _path(value) if name in ("names", "aliases") else value for name, value in options.items()}
-    )
 
 
 def example_cohort() -> tuple[Path, Path]:
@@ -62,26 +52,28 @@ def train(
     balance: str = Recipe.balance,
     panel: PathLike | Sequence[str] | None = None,
     disease: str | None = None,
+    select: str | Sequence[str] | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
     observer: Observer | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> "Model":
     """Tune, calibrate and fit a classifier on all labelled samples, and save it if `output` is given."""
     from mirquant.classify.model import model_bytes
     from mirquant.workflows import training
     from mirquant.workflows.labelled import read_labelled
 
+    selector = selector_of(select, options)
     recipe, how, say = (
         Recipe(classifier, transform, balance, seed),
-        _reading(reading),
+        reading_of(options),
         (observer or Observer()).say,
     )
     workers = Workers(jobs, scheduler)
-    data = read_labelled(_path(counts), _path(labels), how, say)
-    dataset = training.dataset_of(data, how, panel, disease, say)
+    data = read_labelled(as_path(counts), as_path(labels), how, say)
+    dataset = training.dataset_of(data, how, panel, disease, say, selector, seed)
     if output is not None and Path(output).exists() and not overwrite:
         earlier = None
         with suppress(MirquantError):
@@ -105,6 +97,7 @@ def evaluate(
     balance: str = Recipe.balance,
     panel: PathLike | Sequence[str] | None = None,
     disease: str | None = None,
+    select: str | Sequence[str] | None = None,
     cv: str = "kfold",
     folds: int = 10,
     repeats: int = 1,
@@ -116,23 +109,22 @@ def evaluate(
     scheduler: str | None = None,
     overwrite: bool = False,
     observer: Observer | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> "Evaluation":
     """Score classifiers by nested cross-validation, or on a `test` cohort. `output` gets the report."""
     from mirquant.reference.names import names_for, species_of
     from mirquant.reports.evaluate import FILES, write_evaluation
     from mirquant.workflows import evaluation, training
+    from mirquant.workflows.analysis import result_folder
     from mirquant.workflows.labelled import read_labelled
 
-    wanted = [
-        name
-        for names in ([classifier] if isinstance(classifier, str) else classifier)
-        for name in names.split(",")
-    ]
-    recipes = list(dict.fromkeys(Recipe(name, transform, balance, seed) for name in wanted))
+    recipes = list(
+        dict.fromkeys(Recipe(name, transform, balance, seed) for name in words_of(classifier) or [""])
+    )
+    selector = selector_of(select, options)
     design, how, say = (
         evaluation.Design(cv, folds, repeats, positive),
-        _reading(reading),
+        reading_of(options),
         (observer or Observer()).say,
     )
     if (test is None and test_labels is not None) or (
@@ -140,35 +132,24 @@ def evaluate(
     ):
         raise UsageError("--test-labels needs --test, which takes the place of --cv, --folds and --repeats")
     workers = Workers(jobs, scheduler)
-    data = read_labelled(_path(counts), _path(labels), how, say)
-    dataset = training.dataset_of(data, how, panel, disease, say)
+    data = read_labelled(as_path(counts), as_path(labels), how, say)
+    dataset = training.dataset_of(data, how, panel, disease, say, selector, seed)
     other = (
         None
         if test is None
-        else read_labelled(_path(test), _path(test_labels or labels), how, say, data.table.features)
+        else read_labelled(as_path(test), as_path(test_labels or labels), how, say, data.table.features)
     )
-    tested = other and training.fingerprint(
-        other, dataset._replace(values=other.table.values, labels=other.labels), how.aliases
+    fingerprint = training.fingerprint(
+        data, dataset, recipes, design, other and other.fingerprint(how.aliases)
     )
-    fingerprint = training.fingerprint(data, dataset, recipes, design, tested)
-    with ExitStack() as stack:
-        folder = None if output is None else stack.enter_context(OutputFolder(Path(output), say))
-        if folder and not overwrite and any((folder.path / name).exists() for name in FILES):
-            earlier = None
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                earlier = json.loads((folder.path / "metrics.json").read_bytes())["fingerprint"]
-            if earlier != fingerprint:
-                refuse_to_replace(folder.path, "another result")
-        stack.enter_context(workers)
+    with result_folder(as_path(output), FILES, fingerprint, overwrite, say) as publish, workers:
         if other is None:
             result = evaluation.cross_validate(data, dataset, recipes, design, workers, say)
         else:
             names = names_for(species_of(data.table.features), how.aliases)
             result = evaluation.test_on_cohort(data, dataset, other, recipes, design, names, workers, say)
-        result.metrics["fingerprint"] = fingerprint
-        if folder:
-            write_evaluation(folder.staging, result)
-            folder.commit()
+        result.metrics.update(selector=selector and asdict(selector), fingerprint=fingerprint, files=FILES)
+        publish(partial(write_evaluation, evaluation=result))
     return result
 
 
@@ -181,7 +162,7 @@ def predict(
     transform: str | None = None,
     overwrite: bool = False,
     observer: Observer | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> "pa.Table":
     """Each sample's class or `no_call`, its probabilities and the miRNAs behind them. `output` is a TSV file.
 
@@ -194,7 +175,7 @@ def predict(
         own := model.predictor.scaling.transform
     ):
         raise UsageError(f"the model was trained with --transform {own}, and can use no other")
-    calls = predict_table(_path(counts), model, _reading(reading), priors, (observer or Observer()).say)
+    calls = predict_table(as_path(counts), model, reading_of(options), priors, (observer or Observer()).say)
     if output is not None:
         write_file(Path(output), tsv.arrow_bytes(calls), overwrite)
     return calls

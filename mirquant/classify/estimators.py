@@ -23,13 +23,14 @@ class _OnExpression(BaseEstimator):  # type: ignore[misc]
     values: str | None
 
     def _kind(self, X: Floats) -> str:
-        return (
+        kind = (
             one_of("values", self.values, tuple(KINDS))
             if self.values
             else "log"
             if (X < 0).any()
             else kind_of(X)
         )
+        return "log" if kind == "ct" else kind
 
     def _checked(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from mirquant.classify.compiling import compiled, inlined
 from mirquant.classify.scorers import Trees
 from mirquant.classify.transforms import Ints
 from mirquant.formats.expression import Floats
@@ -29,7 +29,7 @@ def bin_features(values: Floats) -> Binned:
     return Binned(*_codes(columns, ordered, above))
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _codes(
     columns: NDArray[np.float32], ordered: NDArray[np.float32], above: Ints
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
@@ -55,8 +55,8 @@ def _codes(
     return codes, edges
 
 
-@njit(nogil=True, cache=True, inline="always")
-def _draw(state: NDArray[np.uint64], below: int) -> int:
+@inlined
+def draw(state: NDArray[np.uint64], below: int) -> int:
     """SplitMix64. Each tree has its own state, so threads cannot change a result."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     mixed = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -64,7 +64,7 @@ def _draw(state: NDArray[np.uint64], below: int) -> int:
     return np.int64((mixed >> np.uint64(32)) * np.uint64(below) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@njit(nogil=True, cache=True, inline="always")
+@inlined
 def _best_cut(
     codes: NDArray[np.uint8],
     rows: Ints,
@@ -104,16 +104,16 @@ def _best_cut(
     return best, cut
 
 
-@njit(nogil=True, cache=True)
-def _grow(
+@compiled
+def grow_tree(
     codes: NDArray[np.uint8], labels: Ints, sample_weights: Floats, classes: int, tries: int, depth: int,
-    bootstrap: bool, seed: int, splits: NDArray[np.int32], shares: NDArray[np.float32], gains: Floats,
-) -> int:  # fmt: skip
-    """Fill `splits` (feature, bin, first child) and `shares` for one tree. Returns its nodes."""
-    state = np.full(1, seed, np.uint64)
+    bootstrap: bool, state: NDArray[np.uint64], splits: NDArray[np.int32], shares: NDArray[np.float32],
+    gains: Floats,
+) -> tuple[int, Floats]:  # fmt: skip
+    """Fill `splits` (feature, bin, first child) and `shares`. Returns its nodes, and each sample's weight."""
     weights = np.zeros(len(labels))
     for sample in range(len(labels)):
-        drawn = _draw(state, len(labels)) if bootstrap else sample
+        drawn = draw(state, len(labels)) if bootstrap else sample
         weights[drawn] += sample_weights[drawn]
     rows, order = np.flatnonzero(weights), np.arange(len(codes))
     spans = np.empty((len(splits), 3), np.int64)
@@ -132,7 +132,7 @@ def _grow(
             shares[node, label] = totals[label] / total
         best, feature, cut, tried = -1.0, -1, -1, 0
         for turn in range(len(order) if present > 1 and level < depth else 0):
-            other = turn + _draw(state, len(order) - turn)
+            other = turn + draw(state, len(order) - turn)
             order[turn], order[other] = order[other], order[turn]
             purity, code = _best_cut(
                 codes[order[turn]], rows[start:end], labels, weights, totals, histogram, left
@@ -154,10 +154,10 @@ def _grow(
             spans[size + 1, 0], spans[size + 1, 1], spans[size + 1, 2] = middle, end, level + 1
             size += 2
         node += 1
-    return size
+    return size, weights
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _grow_all(
     codes: NDArray[np.uint8],
     labels: Ints,
@@ -175,7 +175,7 @@ def _grow_all(
         if size + room > len(splits):
             splits, shares = np.concatenate((splits, splits)), np.concatenate((shares, shares))
         roots[tree] = size
-        size += _grow(
+        size += grow_tree(
             codes,
             labels,
             weights,
@@ -183,11 +183,11 @@ def _grow_all(
             tries,
             depth,
             bootstrap,
-            seeds[tree],
+            np.full(1, seeds[tree], np.uint64),
             splits[size : size + room],
             shares[size:],
             gains,
-        )
+        )[0]
         for node in range(roots[tree], size):
             splits[node, 2] += roots[tree]
     return roots, splits[:size], shares[:size], gains

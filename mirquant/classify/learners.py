@@ -41,6 +41,11 @@ class Learner(NamedTuple):
     grid: list[Point]
     fit: Callable[[Training, Sequence[Point]], Iterator[Scorer]]
 
+    @property
+    def usual(self) -> Point:
+        """For where there is no time to tune."""
+        return self.grid[len(self.grid) // 2]
+
 
 def _unbounded(features: int) -> Floats:
     return np.array([[-1e300], [1e300]]).repeat(features, axis=1)
@@ -177,3 +182,9 @@ LEARNERS = {
     "xgboost": Learner([{"depth": 2}, {"depth": 4}], _xgboost),
     "decision-tree": Learner([{"depth": depth} for depth in (1, 2, 4, 8, 16)], partial(_trees, 1)),
 }
+
+
+def learner_of(classifier: str) -> Learner:
+    """`random-forest:50` is a forest of 50 trees."""
+    name, _, trees = classifier.partition(":")
+    return LEARNERS[name]._replace(fit=partial(_trees, int(trees))) if trees else LEARNERS[name]

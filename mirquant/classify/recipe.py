@@ -28,7 +28,10 @@ BALANCES = ("weights", "smote", "oversample", "none")
 
 def one_of(option: str, value: str, choices: tuple[str, ...]) -> str:
     name = re.sub(r"[\s_]+", "-", value.strip().lower())
-    name = OTHER_NAMES.get(name, name) if choices is CLASSIFIERS else name
+    if CLASSIFIERS[0] in choices:
+        name = OTHER_NAMES.get(name, name)
+        if forest := re.fullmatch(r"(?:random-forest|rf|forest):([1-9]\d{0,3})", name):
+            return f"random-forest:{forest[1]}"
     if name not in choices:
         raise UsageError(f"{option} is {value!r}, but must be one of {', '.join(choices)}")
     return name

@@ -1,13 +1,13 @@
-"""Fitting a recipe. Filtering, scaling, oversampling, tuning and calibrating see only training samples."""
+"""Fitting a recipe. Scaling, selecting, oversampling, tuning and calibrating see only training samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mirquant.classify.calibration import Calibration, balanced_weights, calibrate
 from mirquant.classify.folds import Split, stratified_folds
-from mirquant.classify.learners import LEARNERS, Point, Training
+from mirquant.classify.learners import Point, Training, learner_of
 from mirquant.classify.model import Predictor
 from mirquant.classify.recipe import Recipe
 from mirquant.classify.transforms import Ints, Scaling, default_transform, fit_scaling
@@ -23,9 +23,8 @@ class Dataset(NamedTuple):
     patients: Ints
     kind: str
     panel: Ints | None = None
-    shift: Floats | None = (
-        None  # of each feature in log2, at another laboratory, that training must learn to ignore
-    )
+    shift: Floats | None = None  # of each feature in log2 at another laboratory, which training must ignore
+    select: Callable[[Floats, Ints, Ints], Ints] | None = None  # picks columns from values, labels, patients
 
 
 class Tuned(NamedTuple):
@@ -34,10 +33,17 @@ class Tuned(NamedTuple):
     held_out: Floats  # each training sample's scores, from the fold that left it out
 
 
+def scaled(data: Dataset, transform: str | None, rows: Ints) -> tuple[Scaling, Floats]:
+    transform = transform or default_transform(data.kind, data.values.shape[1])
+    return fit_scaling(data.values[rows], data.labels[rows], data.kind, transform, data.panel)
+
+
 def prepare(data: Dataset, recipe: Recipe, rows: Ints) -> tuple[Scaling, Training]:
-    transform = recipe.transform or default_transform(data.values.shape[1])
     labels = data.labels[rows]
-    scaling, values = fit_scaling(data.values[rows], labels, data.kind, transform, data.panel)
+    scaling, values = scaled(data, recipe.transform, rows)
+    if data.select is not None:
+        chosen = np.sort(data.select(values, labels, data.patients[rows]))
+        scaling, values = scaling.narrowed(chosen), values[:, chosen]
     if recipe.balance in ("smote", "oversample"):
         from imblearn.over_sampling import SMOTE, RandomOverSampler
 
@@ -70,7 +76,7 @@ def score_grid(data: Dataset, task: tuple[Recipe, Split]) -> Floats:
     """The test samples' scores at each point of the grid."""
     recipe, (train, test) = task
     scaling, training = prepare(data, recipe, train)
-    learner, values = LEARNERS[recipe.classifier], scaling.apply(data.values[test])
+    learner, values = learner_of(recipe.classifier), scaling.apply(data.values[test])
     return np.array([scorer.scores(values) for scorer in learner.fit(training, learner.grid)])
 
 
@@ -91,10 +97,10 @@ def tune(data: Dataset, recipe: Recipe, splits: Sequence[Split], scores: Sequenc
     errors = np.sqrt((gaps - (gaps @ weights)[:, None]) ** 2 @ weights**2)
     chosen = int(np.argmax(gaps @ weights <= errors + 1e-3))
     return Tuned(
-        LEARNERS[recipe.classifier].grid[chosen], calibrations[chosen], held_out[chosen][np.argsort(rows)]
+        learner_of(recipe.classifier).grid[chosen], calibrations[chosen], held_out[chosen][np.argsort(rows)]
     )
 
 
 def fit_tuned(recipe: Recipe, scaling: Scaling, training: Training, tuned: Tuned) -> Predictor:
-    (scorer,) = LEARNERS[recipe.classifier].fit(training, [tuned.point])
+    (scorer,) = learner_of(recipe.classifier).fit(training, [tuned.point])
     return Predictor(scaling, scorer, tuned.calibration)

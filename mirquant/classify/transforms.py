@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mirquant.errors import InputError
-from mirquant.formats.expression import SEQUENCING, WHOLE, Floats
+from mirquant.formats.expression import SEQUENCING, WHOLE, Expression, Floats
 
 Ints = NDArray[np.int64]
 
@@ -33,6 +33,31 @@ def _mean_of_known(values: Floats, axis: int) -> Floats:
     return mean
 
 
+def z_scores(values: Floats, columns: Ints) -> Floats:
+    """Of some features, among all of each sample's."""
+    mean = _mean_of_known(values, 1)[:, None]
+    known = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 1)
+    spread = np.sqrt(_filled((values - mean) ** 2, 0).sum(axis=1) / known)[:, None]
+    return (values[:, columns] - mean) / np.maximum(spread, 1e-300)
+
+
+def per_million(counts: Floats) -> Floats:
+    return counts / np.maximum(np.nansum(counts, axis=1, keepdims=True), 1) * 1e6
+
+
+def logged(table: Expression) -> Floats:
+    """Every feature on a log2 scale, with no centring."""
+    if table.kind in SEQUENCING:
+        return np.log2((per_million(table.values) if table.kind in WHOLE else table.values) + 1)
+    if table.kind == "intensity":
+        return np.log2(np.maximum(table.values, _least_positive(table.values)))
+    return table.values
+
+
+def _least_positive(values: Floats) -> float:
+    return float(values.min(where=values > 0, initial=np.inf)) if (values > 0).any() else 1.0
+
+
 class Scaling(NamedTuple):
     """A fitted transform. Its result is 0 for a missing value, which is midway between the classes."""
 
@@ -51,10 +76,14 @@ class Scaling(NamedTuple):
     def columns(self) -> Ints:
         return self.used[self.inputs]
 
+    def narrowed(self, chosen: Ints) -> "Scaling":
+        """With only these of its inputs."""
+        return self._replace(inputs=self.inputs[chosen], centre=self.centre[chosen], scale=self.scale[chosen])
+
     def logs(self, values: Floats) -> Floats:
         """The used features on a log scale, with NaN where they are missing."""
         own = values[:, self.used]
-        if self.kind == "log":
+        if self.kind in ("log", "binary"):
             return own
         if self.kind not in SEQUENCING:
             return np.log2(np.maximum(own, self.floor))
@@ -75,11 +104,7 @@ class Scaling(NamedTuple):
         if self.transform == "none":
             return values[:, self.columns]
         if self.transform == "zscore":
-            mean = _mean_of_known(values, 1)[:, None]
-            known = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 1)
-            spread = np.sqrt(_filled((values - mean) ** 2, 0).sum(axis=1) / known)[:, None]
-            scores: Floats = (values[:, self.columns] - mean) / np.maximum(spread, 1e-300)
-            return scores
+            return z_scores(values, self.columns)
         logs = self.logs(values)
         if self.transform == "clr":
             logs = logs - _mean_of_known((logs - self.levels)[:, self.basis], 1)[:, None]
@@ -89,8 +114,8 @@ class Scaling(NamedTuple):
         return _filled((self.normalised(values) - self.centre) / self.scale, 0)
 
 
-def default_transform(features: int) -> str:
-    return "clr" if features >= FEWEST_TO_CENTRE else "logcpm"
+def default_transform(kind: str, features: int) -> str:
+    return "none" if kind == "binary" else "clr" if features >= FEWEST_TO_CENTRE else "logcpm"
 
 
 def fit_scaling(
@@ -110,7 +135,7 @@ def fit_scaling(
     else:
         means = class_means(whole, labels).mean(axis=0)
         used = usable & (whole.max(axis=0) > whole.min(axis=0))
-        floor = float(whole.min(where=whole > 0, initial=np.inf)) if (whole > 0).any() else 1.0
+        floor = _least_positive(whole)
     chosen = np.zeros(len(used), bool)
     if panel is not None:
         chosen[panel] = usable[panel] & (whole[:, panel].max(axis=0) > whole[:, panel].min(axis=0))

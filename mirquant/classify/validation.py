@@ -8,7 +8,7 @@ import numpy as np
 
 from mirquant.classify.calibration import per_class
 from mirquant.classify.folds import Split
-from mirquant.classify.learners import LEARNERS, Point
+from mirquant.classify.learners import Point, learner_of
 from mirquant.classify.model import Predictor
 from mirquant.classify.recipe import Recipe
 from mirquant.classify.training import Dataset, Tuned, fit_tuned, inner_splits, prepare, score_grid, tune
@@ -46,7 +46,7 @@ def _outer_fold(data: Dataset, task: tuple[Recipe, Split, list[Split], list[Floa
     ranking = np.argsort(-fisher_scores(training.values, training.labels), kind="stable")
     by_size = {}
     for size in (size for size in PANEL_SIZES if size < len(ranking)):
-        (scorer,) = LEARNERS[recipe.classifier].fit(
+        (scorer,) = learner_of(recipe.classifier).fit(
             training._replace(values=training.values[:, ranking[:size]]), [tuned.point]
         )
         by_size[size] = per_class(scorer.scores(values[:, ranking[:size]])).argmax(axis=1)

@@ -1,11 +1,10 @@
 """mirquant evaluate"""
 
 import argparse
-from pathlib import Path
 
 from mirquant.api import evaluate
 from mirquant.classify.recipe import CLASSIFIERS
-from mirquant.cli.options import add_recipe, add_table, given
+from mirquant.cli.options import add_folder, add_recipe, add_table, given
 from mirquant.cli.progress import Console
 
 SHOWN = {"auc": "AUC", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
@@ -16,9 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "example: mirquant evaluate counts.tsv --labels samples.csv --classifier logistic,svm-rbf -o scores"
     )
-    parser.add_argument(
-        "-o", "--output", required=True, metavar="DIR", help="gets metrics.json and report.html"
-    )
+    add_folder(parser, "metrics.json")
     add_table(parser, labelled=True)
     add_recipe(parser, f"one or several of {', '.join(CLASSIFIERS)} (default: the first)")
     add = parser.add_argument_group("validation").add_argument
@@ -40,5 +37,5 @@ def execute(arguments: argparse.Namespace) -> int:
             if scores[key] is not None
         )
         console.say(f"{name}: {', '.join(figures) or 'no sample was called'}")
-    console.say(f"Open {Path(arguments.output, 'report.html')}")
+    console.point_to(arguments.output)
     return 0

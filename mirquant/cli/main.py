@@ -16,6 +16,11 @@ COMMANDS = {
     "train": "train a classifier on labelled samples",
     "evaluate": "score classifiers on samples that they never saw",
     "predict": "call samples with your model or a built-in one",
+    "diff": "find the features that differ between classes",
+    "select": "choose a small panel of features",
+    "markers": "check a panel: ROC, clinical columns, survival, qPCR",
+    "annotate": "find a panel's targets, pathways, diseases and regulators",
+    "targets": "find seed sites, and score miRNA and site pairs",
     "models": "list the built-in models, or show a model's card",
     "reference": "list, add and download references",
     "benchmark": "time mirquant beside Bowtie and cutadapt on this machine",
@@ -26,7 +31,7 @@ FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mirquant",
-        description="Small RNA sequencing reads to miRNA counts.",
+        description="Small RNA sequencing reads to miRNA counts, predictions and biomarker panels.",
         epilog="example: mirquant quantify sample.fastq.gz",
     )
     parser.add_argument("--version", action="version", version=f"mirquant {__version__}")

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+from mirquant.biomarkers.selection import METHODS
+
 
 def add_jobs(group: argparse._ActionsContainer) -> None:
     group.add_argument(
@@ -27,11 +29,16 @@ def add_table(parser: argparse.ArgumentParser, labelled: bool) -> None:
     if labelled:
         parser.add_argument("--labels", metavar="SHEET", help="a sheet with the columns sample and label")
         for column in ("sample", "label", "patient", "batch"):
-            add(f"--{column}-column", metavar="NAME", help=f"the sheet's column, if it is not '{column}'")
+            add(
+                f"--{column}-column",
+                metavar="NAME",
+                help=f"the sheet's column, if it is not '{column}'"
+                + "; or none" * (column in ("patient", "batch")),
+            )
     add(
         "--values",
         metavar="KIND",
-        help="counts, molecules, rpm, intensity or log (default: told from the numbers)",
+        help="counts, molecules, rpm, intensity, log or ct (default: told from the numbers)",
     )
     add("--names", metavar="FILE", help="a GDC sample sheet, or a GEO platform table")
     add("--aliases", metavar="FILE", help="other names of miRNAs, such as MirGeneDB's")
@@ -39,15 +46,61 @@ def add_table(parser: argparse.ArgumentParser, labelled: bool) -> None:
     add_overwrite(parser)
 
 
-def add_recipe(parser: argparse.ArgumentParser, classifiers: str) -> None:
-    add = parser.add_argument_group("the model").add_argument
-    add("--classifier", action="append", metavar="NAME", help=classifiers)
+def add_folder(parser: argparse.ArgumentParser, files: str) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", help=f"gets {files} and report.html")
+
+
+def add_seed(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--seed", type=int, metavar="N", help="default: 0")
+
+
+def add_inputs(group: argparse._ActionsContainer) -> None:
+    add = group.add_argument
     add("--transform", metavar="NAME", help="clr (default), logcpm, zscore or none")
-    add("--balance", metavar="NAME", help="weights (default), smote, oversample or none")
     add("--panel", metavar="FILE|A,B,C", help="use only these features")
     add("--disease", metavar="NAME", help="with a miRCancer table as the panel, the disease to take")
-    add("--seed", type=int, metavar="N", help="default: 0")
-    add_parallel(parser)
+    add_seed(group)
+    add_parallel(group)
+
+
+def add_recipe(parser: argparse.ArgumentParser, classifiers: str) -> None:
+    group = parser.add_argument_group("the model")
+    group.add_argument("--classifier", action="append", metavar="NAME", help=classifiers)
+    group.add_argument("--balance", metavar="NAME", help="weights (default), smote, oversample or none")
+    add_inputs(group)
+    add_selection(parser, "--select", ", inside each fold")
+
+
+def add_selection(parser: argparse.ArgumentParser, option: str, remark: str) -> None:
+    group = parser.add_argument_group("selecting features")
+    add = group.add_argument
+    add(option, action="append", metavar="NAME", help=f"{', '.join(METHODS)}; or a chain, as A,B{remark}")
+    add("--size", type=int, metavar="N", help="the most features to select")
+    add("--trees", type=int, metavar="N", help="in each forest")
+    add("--rounds", type=int, metavar="N", help="rounds, generations or subsamples")
+    add("--judge", metavar="NAME", help="the classifier of forward, genetic and ega (default: lda)")
+    add("--components", type=int, metavar="N", help="of splsda (default: tuned)")
+    add("--keep", metavar="N,N", help="features in each component of splsda (default: tuned)")
+    add("--members", metavar="A,B", help="the methods and classifiers of consensus")
+    add_groups(group)
+
+
+def add_groups(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--strategy", metavar="NAME", help="of multigroup: tree (default), one-vs-rest or pairwise"
+    )
+    group.add_argument("--alpha", type=float, metavar="P", help="of multigroup (default: 0.005)")
+
+
+def add_qpcr(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("qPCR").add_argument
+    add(
+        "--reference-genes",
+        action="append",
+        metavar="A,B",
+        help="for ΔCt (default: the mean of common miRNAs)",
+    )
+    add("--undetermined", type=float, metavar="CT", help="the Ct of an empty well (default: it is missing)")
 
 
 def add_quiet(group: argparse._ActionsContainer) -> None:

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from pathlib import Path
 
 from mirquant.api import Observer
 
@@ -28,6 +29,9 @@ class Console(Observer):
         if not self._quiet or message.startswith("Warning"):
             self.clear()
             print(printable(message), file=sys.stderr)
+
+    def point_to(self, folder: str) -> None:
+        self.say(f"Open {Path(folder, 'report.html')}")
 
     def clear(self) -> None:
         if self._drawn:

@@ -3,6 +3,7 @@
 `pyarrow.array` imports pandas where it is installed, which takes longer than counting a small file.
 """
 
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,29 @@ def strings(column: engine.Strings, present: NDArray[np.bool_] | None = None) ->
 def numbers(values: NDArray[Any], present: NDArray[np.bool_] | None = None) -> pa.Array:
     buffers = [_validity(present), pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def texts(items: Iterable[str]) -> pa.Array:
+    encoded = [item.encode() for item in items]
+    offsets = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+
+
+def table(columns: Mapping[str, Sequence[Any] | NDArray[Any]], order: NDArray[Any] | None = None) -> pa.Table:
+    """Of columns of text or of numbers, where NaN is null. `order` picks the rows."""
+
+    def column(values: Sequence[Any] | NDArray[Any]) -> pa.Array:
+        if not isinstance(values, np.ndarray) and (not values or isinstance(values[0], str)):
+            return texts(values if order is None else (values[row] for row in order.tolist()))
+        array = np.asarray(values) if order is None else np.asarray(values)[order]
+        return texts(array.tolist()) if array.dtype.kind in "UO" else numbers(array, array == array)
+
+    return pa.Table.from_arrays(list(map(column, columns.values())), names=list(columns))
+
+
+def of_rows(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
+    return table({name: [row[at] for row in rows] for at, name in enumerate(header)})
 
 
 def as_numpy(column: pa.Array, dtype: type[np.generic]) -> NDArray[Any]:

@@ -18,9 +18,12 @@ KINDS = {
     "rpm": "normalised sequencing values, such as reads per million",
     "intensity": "values on a linear scale that are not from sequencing",
     "log": "values that are already logged",
+    "ct": "qPCR cycles (Ct)",
+    "binary": "flags of 0 and 1",
 }
 WHOLE = ("counts", "molecules")
 SEQUENCING = (*WHOLE, "rpm")
+LAST_CYCLE = 40
 MOST_FEATURES = 200_000
 MOST_SAMPLES = 100_000
 MOST_VALUES = 500_000_000
@@ -36,6 +39,7 @@ class Expression:
     accessions: dict[str, str] = field(default_factory=dict)  # of features
     annotations: dict[str, list[str]] = field(default_factory=dict)  # text about each sample
     notes: tuple[str, ...] = ()  # what reading it involved, for the user
+    given_as: str = ""  # "ct" or "log", if the values were converted from that kind
 
     def noting(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
@@ -84,6 +88,8 @@ def finished(table: Expression, stated_kind: str | None) -> Expression:
     table = table.noting(
         f"{len(table.samples):,} samples by {len(table.features):,} features, taken as {KINDS[kind]}"
     )
+    if kind == "ct":  # fewer cycles are more RNA
+        return replace(table, values=LAST_CYCLE - table.values, kind="log", given_as="ct")
     return _unlog_rpm(table) if kind == "log" and not stated_kind else table
 
 
@@ -96,7 +102,9 @@ def kind_of(values: Floats) -> str:
     if known.min() < 0 and high < 100:
         return "log"
     if (known == np.round(known)).all():
-        return "counts"
+        return "binary" if high == 1 else "counts"
+    if high <= 50 and np.median(known) > 20 and known.min() > 5:  # no array's log2 is usually that high
+        return "ct"
     # Logs are small, and unlike small ratios they are not crowded at the low end, or else they reach 0.
     if high <= 50 and (np.median(known) >= high / 8 or (high <= 22 and known.min() <= 0)):
         return "log"
@@ -134,7 +142,7 @@ def _unlog_rpm(table: Expression) -> Expression:
         linear = base**table.values - 1
         totals = np.nansum(linear, axis=1)
         if ((totals > 8e5) & (totals < 1.02e6)).mean() > 0.9:
-            return replace(table, values=linear, kind="rpm").noting(
+            return replace(table, values=linear, kind="rpm", given_as="log").noting(
                 f"they are log{base}(RPM + 1), and were turned back into RPM"
             )
     return table

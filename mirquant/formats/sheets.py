@@ -25,6 +25,7 @@ class NoHeader(InputError):
 class Row(NamedTuple):
     line: int
     cells: dict[str, str]  # by the column's proper name; '' where the sheet lacks the column
+    whole: Mapping[str, str] = {}  # every cell, by its header
 
 
 def plain_name(header: str) -> str:
@@ -70,7 +71,8 @@ def _rows_under(
                 f"{path}, line {line}: the row has {len(cells)} cells, but the header {len(header)}"
             )
         cells = cells + [""] * len(header)
-        yield Row(line, {column: "" if index is None else cells[index] for column, index in columns.items()})
+        named = {column: "" if index is None else cells[index] for column, index in columns.items()}
+        yield Row(line, named, dict(zip(header, cells, strict=False)))
 
 
 def readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
@@ -119,6 +121,12 @@ def worksheets(path: Path) -> Iterator[Sequence[Sequence[object]]]:
                 yield book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{path}: the spreadsheet cannot be read ({error})") from error
+
+
+def number_in(text: str) -> float:
+    """With a decimal point or comma; NaN if it is no number."""
+    found = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text)
+    return float(text.replace(",", ".")) if found else float("nan")
 
 
 def cell_text(cell: object) -> str:

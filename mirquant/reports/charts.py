@@ -199,9 +199,11 @@ def heatmap(
 def principal_components(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each row's first two scores, and the share of the variance in each."""
     centred = values - values.mean(axis=0)
-    left, singular, right = np.linalg.svd(centred, full_matrices=False)
-    signs = np.sign(
-        right[np.arange(len(right)), abs(right).argmax(axis=1)]
-    )  # so that every run looks the same
-    scores = np.pad(left * singular * signs, ((0, 0), (0, 2)))[:, :2]
-    return scores, np.pad(singular**2 / max((singular**2).sum(), 1e-300), (0, 2))[:2]
+    wide = len(centred) < centred.shape[1]
+    variances, axes = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    variances, axes = np.maximum(variances[::-1], 0), axes[:, :-3:-1]
+    scores = axes * np.sqrt(variances[:2]) if wide else centred @ axes
+    scores *= np.sign(scores[abs(scores).argmax(axis=0), np.arange(scores.shape[1])])  # the same in every run
+    return np.pad(scores, ((0, 0), (0, 2)))[:, :2], np.pad(variances / max(variances.sum(), 1e-300), (0, 2))[
+        :2
+    ]

@@ -14,18 +14,10 @@ from mirquant.formats import tsv
 from mirquant.formats.expression import KINDS, Floats
 from mirquant.reports import charts
 from mirquant.reports.page import Badge, Cell, Figure, Number, Section, Table, write_page
+from mirquant.reports.parts import curve, settings, square
 from mirquant.workflows.evaluation import Evaluation
 
-FILES = ("metrics.json", "predictions.tsv", "report.html")
-UNIT = {"range": [-0.02, 1.02], "constrain": "domain"}
-DIAGONAL = {
-    "type": "line",
-    "x0": 0,
-    "y0": 0,
-    "x1": 1,
-    "y1": 1,
-    "line": {"dash": "dash", "width": 1, "color": charts.GREY},
-}
+FILES = ("predictions.tsv", "report.html")
 CALIBRATION_BINS = 10
 
 
@@ -126,37 +118,19 @@ def _pooled(evaluation: Evaluation) -> Iterator[tuple[str, Floats, Floats, Float
             yield name, truth.ravel(), probabilities[called][:, columns].ravel(), weights
 
 
-def _square(traces: list[dict[str, Any]], x: str, y: str, diagonal: bool) -> Figure:
-    return charts.figure(
-        traces,
-        UNIT | {"title": x},
-        UNIT | {"title": y},
-        440,
-        width=680,
-        showlegend=True,
-        shapes=[DIAGONAL] * diagonal,
-    )
-
-
-def _line(name: str, x: Floats, y: Floats, mode: str = "lines") -> dict[str, Any]:
-    points = np.column_stack([x, y]).round(3)
-    kept = np.concatenate([[True], np.diff(points, axis=0).any(axis=1)])
-    return {"name": name, "mode": mode, "x": points[kept, 0].tolist(), "y": points[kept, 1].tolist()}
-
-
 def _curves(evaluation: Evaluation) -> list[Section]:
     roc, precision, calibration = [], [], []
     for name, truth, probabilities, weights in _pooled(evaluation):
         cuts = np.unique(-probabilities, return_inverse=True)[1]
         hits, misses = (np.cumsum(np.bincount(cuts, side)) for side in (truth, 1 - truth))
-        roc.append(_line(name, np.append(0, misses / misses[-1]), np.append(0, hits / hits[-1])))
-        precision.append(_line(name, np.append(0, hits / hits[-1]), np.append(1, hits / (hits + misses))))
+        roc.append(curve(name, np.append(0, misses / misses[-1]), np.append(0, hits / hits[-1])))
+        precision.append(curve(name, np.append(0, hits / hits[-1]), np.append(1, hits / (hits + misses))))
         bins = np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
         total, said, seen = (
             np.bincount(bins, weights * side, CALIBRATION_BINS) for side in (1, probabilities, truth)
         )
         sizes, used = np.bincount(bins, minlength=CALIBRATION_BINS), total > 0
-        trace = _line(name, said[used] / total[used], seen[used] / total[used], "markers")
+        trace = curve(name, said[used] / total[used], seen[used] / total[used], "markers")
         calibration.append(
             trace
             | {
@@ -172,14 +146,14 @@ def _curves(evaluation: Evaluation) -> list[Section]:
         else "Each class against the rest, pooled."
     )
     return [
-        Section("ROC", [of, _square(roc, "1 – specificity", "sensitivity", True)]),
-        Section("Precision and recall", [of, _square(precision, "recall", "precision", False)]),
+        Section("ROC", [of, square(roc, "1 – specificity", "sensitivity", True)]),
+        Section("Precision and recall", [of, square(precision, "recall", "precision", False)]),
         Section(
             "Calibration",
             [
                 "With the classes weighted equally, as the probabilities assume. Larger points hold "
                 "more samples.",
-                _square(calibration, "probability given", "share that were so", True),
+                square(calibration, "probability given", "share that were so", True),
             ],
         ),
     ]
@@ -243,20 +217,14 @@ def _sizes(summary: dict[str, Any]) -> Section | None:
 
 
 def _settings(summary: dict[str, Any]) -> Section:
-    rows: list[list[Cell]] = [["values", KINDS[summary["values"]]]]
-    rows += [
-        [name.replace("_", " "), str(summary[name])]
-        for name in ("transform", "balance", "seed", "batch_confounding", "mirquant_version")
-        if summary[name] is not None
-    ]
+    shown = summary | {
+        "values": KINDS[summary["values"]],
+        "select": (summary["selector"] or {}).get("method"),
+    }
+    title, tables = settings(shown, "values", "transform", "balance", "select", "seed", "batch_confounding")
     tuned: list[list[Cell]] = [
         [name, point, Number(count)]
         for name, scores in summary["classifiers"].items()
         for point, count in scores.get("tuned", {}).items()
     ]
-    tables = [
-        Table(["Setting", "Value"], rows),
-        Table(["Classifier", "Tuned to", "Folds"], tuned),
-        Table(["Left out", "It has"], list(summary["left_out"].items())),
-    ]
-    return Section("Settings", [table for table in tables if table.rows])
+    return Section(title, [*tables, *[Table(["Classifier", "Tuned to", "Folds"], tuned)] * bool(tuned)])

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mirquant import __version__
 from mirquant.classify import metrics
 from mirquant.classify.folds import Split, leave_out, patients_by_class, stratified_folds
 from mirquant.classify.prediction import call_samples
@@ -18,28 +17,13 @@ from mirquant.errors import InputError, UsageError, listed
 from mirquant.formats.expression import Floats
 from mirquant.parallel import Workers
 from mirquant.reference.names import Names
-from mirquant.workflows.labelled import TCGA, Labelled, Say
+from mirquant.workflows.analysis import heading
+from mirquant.workflows.labelled import TCGA, Labelled, Say, positive_class
 from mirquant.workflows.training import check_size, train_model
 
-FORMAT = "mirquant-evaluation"
-FORMAT_VERSION = 1
 SCHEMES = ("kfold", "loo", "batch")
 MOST_FOLDS = 5_000
 CONFOUNDED = 0.5
-CONTROLS = (
-    "normal",
-    "control",
-    "healthy",
-    "benign",
-    "negative",
-    "adjacent",
-    "non",
-    "ctrl",
-    "norm",
-    "no",
-    "false",
-    "0",
-)
 
 
 @dataclass(frozen=True)
@@ -77,20 +61,7 @@ class Evaluation:
     outcomes: dict[str, Outcome]  # by classifier
 
 
-def positive_class(classes: list[str], stated: str | None) -> int | None:
-    """Of two classes, the one that is not the control."""
-    keys = [name.casefold() for name in classes]
-    if stated is not None:
-        if stated.casefold() not in keys:
-            raise UsageError(f"--positive is {stated!r}, but the classes are {listed(classes)}")
-        return keys.index(stated.casefold())
-    controls = [
-        any(word in CONTROLS for word in key.replace("-", " ").replace("_", " ").split()) for key in keys
-    ]
-    return None if len(classes) > 2 else 0 if controls == [False, True] else 1
-
-
-def _outer_splits(data: Labelled, design: Design, seed: int, say: Say) -> tuple[list[list[Split]], str]:
+def outer_splits(data: Labelled, design: Design, seed: int, say: Say) -> tuple[list[list[Split]], str]:
     """Those of each repeat, and the scheme in words."""
     if design.cv == "kfold":
         repeats = [
@@ -104,7 +75,7 @@ def _outer_splits(data: Labelled, design: Design, seed: int, say: Say) -> tuple[
         )
     elif design.cv == "loo":
         repeats, scheme = (
-            [leave_out(data.patients[:], data.patients) if data.patients.max() < MOST_FOLDS else []],
+            [leave_out(data.patients, data.patients) if data.patients.max() < MOST_FOLDS else []],
             "leave-one-patient-out",
         )
     else:
@@ -182,7 +153,7 @@ def cross_validate(
     data: Labelled, dataset: Dataset, recipes: list[Recipe], design: Design, workers: Workers, say: Say
 ) -> Evaluation:
     positive = positive_class(data.classes, design.positive)
-    repeats, scheme = _outer_splits(data, design, recipes[0].seed, say)
+    repeats, scheme = outer_splits(data, design, recipes[0].seed, say)
     outer = [split for splits in repeats for split in splits]
     outcomes = {}
     for recipe in recipes:
@@ -296,10 +267,10 @@ def _evaluation(
     for warning in warnings:
         say(f"Warning: {warning}")
     # The top level is the first classifier's, since picking the best one would use the test samples.
-    summary = {"format": FORMAT, "format_version": FORMAT_VERSION, "mirquant_version": __version__}
+    summary = heading("evaluation")
     summary |= {name: first.scores[name] for name in (*metrics.NAMES, "intervals", "tested", "no_call")}
     summary |= asdict(recipe) | {
-        "transform": recipe.transform or default_transform(len(data.table.features)),
+        "transform": recipe.transform or default_transform(data.table.kind, len(data.table.features)),
         "values": data.table.kind,
         "validation": scheme,
         "classes": dict(

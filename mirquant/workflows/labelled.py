@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,11 +17,17 @@ from mirquant.errors import InputError, UsageError, listed
 from mirquant.formats import sheets
 from mirquant.formats.expression import SEQUENCING, Expression
 from mirquant.formats.tables import read_expression
+from mirquant.workflows.analysis import Say as Say
+from mirquant.workflows.analysis import digest_of
 from mirquant.workflows.samples import ENDING
 
 FEWEST_IN_CLASS = 3
 MOST_CLASSES = 200
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?"}
+CONTROLS = {
+    "normal", "control", "healthy", "benign", "negative", "adjacent", "non", "ctrl", "norm", "no",
+    "false", "0",
+}  # fmt: skip
 TCGA = re.compile(r"tcga-\w\w-\w{4}")
 HEADERS = {
     "sample": ("sample", "File Name", "sample_id", "sample_name", "samples", "id", "name", "barcode"),
@@ -29,8 +35,6 @@ HEADERS = {
     "patient": ("patient", "patient_id", "Case ID", "subject", "donor"),
     "batch": ("batch",),
 }
-
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,15 @@ class Reading:
 
     def headers(self, column: str) -> Sequence[str]:
         stated = getattr(self, f"{column}_column")
-        return (stated,) if stated else HEADERS[column]
+        return () if self.ignores(column) else (stated,) if stated else HEADERS[column]
+
+    def ignores(self, column: str) -> bool:
+        return column in ("patient", "batch") and (getattr(self, f"{column}_column") or "").lower() == "none"
+
+    def needs(self, column: str) -> bool:
+        return column in ("sample", "label") or bool(
+            getattr(self, f"{column}_column") and self.headers(column)
+        )
 
 
 class Labelled(NamedTuple):
@@ -57,6 +69,41 @@ class Labelled(NamedTuple):
     patients: Ints
     batches: list[str] | None
     left_out: dict[str, str]  # samples, and why
+    about: Mapping[str, list[str]] = {}  # the sheet's other columns
+
+    def fingerprint(self, *settings: Any) -> str:
+        """Equal for two runs that would give the same result."""
+        table = self.table
+        names = [table.samples, table.features, table.kind, self.classes, self.batches, self.about]
+        return digest_of(names, table.values, self.labels, self.patients, *settings)
+
+    def without(self, dropped: np.ndarray, reason: str, say: Say) -> "Labelled":
+        if not dropped.any():
+            return self
+        kept, names = (
+            np.flatnonzero(~dropped).tolist(),
+            [self.table.samples[row] for row in np.flatnonzero(dropped)],
+        )
+        say(f"Warning: left out, with {reason}: {listed(names, 20)}")
+        present, labels = np.unique(self.labels[kept], return_inverse=True)
+        return Labelled(
+            self.table.of_samples(kept),
+            [self.classes[label] for label in present],
+            labels,
+            np.unique(self.patients[kept], return_inverse=True)[1],
+            self.batches and [self.batches[row] for row in kept],
+            self.left_out | dict.fromkeys(names, reason),
+            {header: [texts[row] for row in kept] for header, texts in self.about.items()},
+        )
+
+    def column(self, name: str, option: str) -> list[str]:
+        """One of `about`, with '' where a sample has no value."""
+        for header, texts in self.about.items():
+            if sheets.plain_name(header) == sheets.plain_name(name):
+                return ["" if text.lower() in NO_LABEL else text for text in texts]
+        raise UsageError(
+            f"{option} names {name!r}, but the other columns are: {listed(self.about, 30) or 'none'}"
+        )
 
 
 def read_labelled(
@@ -73,7 +120,8 @@ def read_labelled(
     )
     for note in table.notes:
         say(f"{table.origin}: {note}")
-    cells = _join(table, rows, sheet, say) if sheet else _own_annotations(table, reading)
+    joined = _join(table, rows, sheet, say) if sheet else _own_annotations(table, reading)
+    cells = [row.cells for row in joined]
     left_out = {
         name: "no label"
         for name, own in zip(table.samples, cells, strict=True)
@@ -93,25 +141,26 @@ def read_labelled(
     kept = [row for row, name in enumerate(table.samples) if name not in left_out]
     table, cells = table.of_samples(kept) if left_out else table, [cells[row] for row in kept]
     if gaps := np.count_nonzero(np.isnan(table.values)):
-        say(
-            f"Warning: {table.origin}: {gaps:,} values are missing. They count for no class, and "
-            "features that over a fifth of the samples lack are dropped."
-        )
+        say(f"Warning: {table.origin}: {gaps:,} values are missing, and count for no class")
 
-    classes, labels = _coded([own["label"] for own in cells])
-    barcodes = (TCGA.match(_plain(name)) for name in table.samples)
+    classes, labels = coded([own["label"] for own in cells])
+    barcodes = (None if reading.ignores("patient") else TCGA.match(_plain(name)) for name in table.samples)
     stated = (None if own.get("patient", "").lower() in NO_LABEL else own["patient"] for own in cells)
-    patients = _coded(
+    patients = coded(
         [
             patient or (code[0] if code else f"\0{row}")
             for row, (patient, code) in enumerate(zip(stated, barcodes, strict=True))
         ]
     )[1]
     batches = [own.get("batch", "") for own in cells]
-    return Labelled(table, classes, labels, patients, batches if any(batches) else None, left_out)
+    headers = dict.fromkeys(header for row in kept for header in joined[row].whole if header)
+    about = {header: [joined[row].whole.get(header, "") for row in kept] for header in headers}
+    used = [[own.get(column, "") for own in cells] for column in ("sample", "label", "patient")]
+    about = {header: texts for header, texts in about.items() if texts not in used}
+    return Labelled(table, classes, labels, patients, batches if any(batches) else None, left_out, about)
 
 
-def check_trainable(data: Labelled) -> None:
+def check_trainable(data: Labelled, fewest: int = FEWEST_IN_CLASS) -> None:
     origin, classes = data.table.origin, data.classes
     if not 2 <= len(classes) <= MOST_CLASSES or NO_CALL in classes:
         raise InputError(
@@ -125,17 +174,37 @@ def check_trainable(data: Labelled) -> None:
         small = [
             f"{classes[label]!r} "
             f"({listed(data.table.samples[row] for row in np.flatnonzero(data.labels == label))})"
-            for label in np.flatnonzero(sizes < FEWEST_IN_CLASS)
+            for label in np.flatnonzero(sizes < fewest)
         ]
         if small:
             raise InputError(
-                f"{origin}: a class needs at least {FEWEST_IN_CLASS} {unit}, and these have fewer: "
+                f"{origin}: a class needs at least {fewest} {unit}, and these have fewer: "
                 f"{listed(small)}. "
                 "Correct their labels, or leave them empty."
             )
 
 
-def _coded(texts: list[str]) -> tuple[list[str], Ints]:
+def class_number(classes: list[str], stated: str, option: str) -> int:
+    keys = [name.casefold() for name in classes]
+    if stated.casefold() not in keys:
+        raise UsageError(f"{option} is {stated!r}, but the classes are {listed(classes)}")
+    return keys.index(stated.casefold())
+
+
+def control_class(classes: list[str]) -> int:
+    """The first that is named like a control, or else the first."""
+    words = (re.split(r"[\s_-]+", name.casefold()) for name in classes)
+    return int(np.argmax([not CONTROLS.isdisjoint(own) for own in words]))
+
+
+def positive_class(classes: list[str], stated: str | None) -> int | None:
+    """Of two classes, the one that is not the control."""
+    if stated is not None:
+        return class_number(classes, stated, "--positive")
+    return 1 - control_class(classes) if len(classes) == 2 else None
+
+
+def coded(texts: list[str]) -> tuple[list[str], Ints]:
     """`Tumor` and `tumor` are one class, under its commonest spelling."""
     spellings: dict[str, str] = {}
     plain = {text: unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in set(texts)}
@@ -146,13 +215,11 @@ def _coded(texts: list[str]) -> tuple[list[str], Ints]:
 
 
 def _read_sheet(sheet: Path, reading: Reading) -> list[sheets.Row]:
-    stated = [
-        column for column in HEADERS if column in ("sample", "label") or getattr(reading, f"{column}_column")
-    ]
+    stated = list(filter(reading.needs, HEADERS))
     required = {column: reading.headers(column) for column in stated}
     try:
         return sheets.read_sheet(
-            sheet, required, {column: HEADERS[column] for column in HEADERS if column not in stated}
+            sheet, required, {column: reading.headers(column) for column in HEADERS if column not in stated}
         )
     except sheets.NoHeader as error:
         for rows in (
@@ -176,7 +243,7 @@ def _plain(name: str) -> str:
     return re.sub(r"^x?0*(?=\d+$)|^x(?=\d)", "", re.sub(r"[\W_]", "-", name.casefold()))
 
 
-def _join(table: Expression, rows: list[sheets.Row], sheet: Path, say: Say) -> list[dict[str, str]]:
+def _join(table: Expression, rows: list[sheets.Row], sheet: Path, say: Say) -> list[sheets.Row]:
     """Each sample's row of the sheet: by its exact name, or else by the one name that is spelled like it."""
     exact: dict[str, sheets.Row] = {}
     alike = defaultdict(list)
@@ -213,20 +280,25 @@ def _join(table: Expression, rows: list[sheets.Row], sheet: Path, say: Say) -> l
         )
     if spare := [row.cells["sample"] for row in rows if row.line not in used]:
         say(f"Warning: {sheet}: these labels have no sample in {table.origin}: {listed(spare, 20)}")
-    return [row.cells if row else {} for row in found]
+    return [row or sheets.Row(0, {}) for row in found]
 
 
-def _own_annotations(table: Expression, reading: Reading) -> list[dict[str, str]]:
+def _own_annotations(table: Expression, reading: Reading) -> list[sheets.Row]:
     known = {sheets.plain_name(name): texts for name, texts in table.annotations.items()}
     columns = {}
     for column in ("label", "patient", "batch"):
         if found := [known[key] for key in map(sheets.plain_name, reading.headers(column)) if key in known]:
             columns[column] = found[0]
-        elif column == "label" or getattr(reading, f"{column}_column"):
+        elif reading.needs(column):
             own = (
                 f", or a --{column}-column of the table's own: {listed(table.annotations, 30)}"
                 if known
                 else ""
             )
             raise UsageError(f"{table.origin}: pass --labels, a sheet with the columns sample and label{own}")
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    return [
+        sheets.Row(
+            0, *({name: texts[row] for name, texts in own.items()} for own in (columns, table.annotations))
+        )
+        for row in range(len(table.samples))
+    ]

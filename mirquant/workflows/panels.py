@@ -73,7 +73,7 @@ def panel_columns(wanted: list[str], table: Expression, names: Names, say: Say) 
         for hairpin in meaning.hairpins:
             holders.setdefault((False, hairpin), []).append(column)
     of_matures = sum(bool(one.matures) for one in meanings) >= sum(bool(one.hairpins) for one in meanings) / 2
-    columns, unmatched = set(), []
+    columns, unmatched = list[int](), []
     for name in wanted:
         meaning = names.whole_gene(name)
         by_mature = of_matures and bool(meaning.matures)
@@ -83,13 +83,15 @@ def panel_columns(wanted: list[str], table: Expression, names: Names, say: Say) 
         found = (
             [exact[name]] if name in exact else [column for key in keys for column in holders.get(key, [])]
         )
-        columns.update(found)
+        columns += found
         unmatched += [] if found else [name]
     if not columns:
         raise InputError(f"{table.origin} has none of the panel's features: {listed(wanted)}")
+    columns = list(dict.fromkeys(columns))
     rest = f". No match: {listed(unmatched)}" if unmatched else ""
     say(
-        f"{len(wanted) - len(unmatched):,} of the panel's {len(wanted):,} names match, as "
+        f"{'Warning: ' * bool(unmatched)}{len(wanted) - len(unmatched):,} of the panel's {len(wanted):,} "
+        "names match, as "
         f"{len(columns):,} features{rest}"
     )
-    return np.array(sorted(columns), np.int64)
+    return np.array(columns, np.int64)

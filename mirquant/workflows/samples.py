@@ -127,7 +127,7 @@ def _from_sheet(sheet: Path) -> list[Sample]:
 
     samples: dict[str, Sample] = {}
     lines: dict[str, int] = {}
-    for line, cells in read_sheet(sheet, REQUIRED, OPTIONAL):
+    for line, cells, _ in read_sheet(sheet, REQUIRED, OPTIONAL):
         try:
             row = _sample_in(cells, sheet.parent)
             if (first := lines.setdefault(os.path.realpath(row.files[0]), line)) != line:

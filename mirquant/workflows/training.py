@@ -1,13 +1,13 @@
 """From a labelled table to a model."""
 
-import hashlib
-import json
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from mirquant import __version__
+from mirquant.biomarkers.methods import InsideFolds
+from mirquant.biomarkers.selection import Selector
 from mirquant.classify.familiarity import class_gap, fit_familiarity
 from mirquant.classify.model import Model
 from mirquant.classify.recipe import Recipe
@@ -23,21 +23,33 @@ MOST_FOR_SVM = 20_000  # samples: the kernel takes 8 bytes for each pair
 
 
 def dataset_of(
-    data: Labelled, reading: Reading, panel: Panel | None, disease: str | None, say: Say
+    data: Labelled,
+    reading: Reading,
+    panel: Panel | None,
+    disease: str | None,
+    say: Say,
+    selector: Selector | None = None,
+    seed: int = 0,
 ) -> Dataset:
     check_trainable(data)
     if disease and panel is None:
         raise UsageError("--disease needs a miRCancer table as its --panel")
     table, columns = data.table, None
     if panel is not None:
-        columns = panel_columns(
-            panel_names(panel, disease), table, names_for(species_of(table.features), reading.aliases), say
-        )
+        names = names_for(species_of(table.features), reading.aliases)
+        columns = np.sort(panel_columns(panel_names(panel, disease), table, names, say))
     sizes = ", ".join(
         f"{size:,} {name}" for name, size in zip(data.classes, np.bincount(data.labels), strict=True)
     )
     say(f"{sizes}; {data.patients.max() + 1:,} patients")
-    return Dataset(table.values, data.labels, data.patients, table.kind, columns)
+    return Dataset(
+        table.values,
+        data.labels,
+        data.patients,
+        table.kind,
+        columns,
+        select=InsideFolds(selector, seed) if selector else None,
+    )
 
 
 def check_size(dataset: Dataset, recipe: Recipe) -> None:
@@ -49,16 +61,7 @@ def check_size(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def fingerprint(data: Labelled, dataset: Dataset, *settings: Any) -> str:
-    """Equal for two runs that would give the same result."""
-    digest = hashlib.sha256(
-        json.dumps(
-            [data.table.samples, data.table.features, data.classes, data.batches, dataset.kind, *settings],
-            default=str,
-        ).encode()
-    )
-    for array in (dataset.values, dataset.labels, dataset.patients, dataset.panel):
-        digest.update(b"" if array is None else np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+    return data.fingerprint(dataset.panel, dataset.select, *settings)
 
 
 def train_model(data: Labelled, dataset: Dataset, recipe: Recipe, workers: Workers, say: Say) -> Model:
@@ -81,6 +84,9 @@ def train_model(data: Labelled, dataset: Dataset, recipe: Recipe, workers: Worke
         "recipe": asdict(recipe) | {"transform": predictor.scaling.transform, "tuned": tuned.point},
         "fingerprint": fingerprint(data, dataset, recipe),
     }
+    if isinstance(dataset.select, InsideFolds):
+        card["selector"] = asdict(dataset.select.selector)
+        card["panel"] = [data.table.features[column] for column in predictor.scaling.columns]
     if familiarity.suspect:
         smaller = min(sizes, key=sizes.__getitem__)
         card["caution"] = (

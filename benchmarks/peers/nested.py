@@ -1,6 +1,6 @@
 """The peer of `mirquant evaluate`: GridSearchCV inside cross_validate, on the same grid and folds.
 
-    python -m benchmarks.sklearn_nested COUNTS SHEET svm-rbf|random-forest
+    python -m benchmarks.peers.nested COUNTS SHEET svm-rbf|random-forest
 
 It is spared the transform in each fold, the calibration, the smaller panels and the report.
 """

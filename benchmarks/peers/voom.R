@@ -1,0 +1,11 @@
+# COUNTS SHEET: the usual limma-voom script. Prints each feature's t.
+suppressMessages(library(edgeR))
+files <- commandArgs(TRUE)
+counts <- as.matrix(read.delim(files[1], row.names = 1, check.names = FALSE))
+sheet <- read.delim(files[2])
+label <- factor(sheet$label[match(colnames(counts), sheet$sample)])
+y <- DGEList(counts)
+y <- calcNormFactors(y[filterByExpr(y, group = label), , keep.lib.sizes = FALSE])
+design <- model.matrix(~label)
+top <- topTable(eBayes(lmFit(voom(y, design), design)), coef = 2, number = Inf)
+cat(paste(rownames(top), top$t), sep = "\n")

@@ -1,0 +1,1 @@
+"""What public tables say of a panel: targets, pathways, diseases and regulators."""

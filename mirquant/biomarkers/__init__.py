@@ -1,0 +1,1 @@
+"""Differential expression, feature selection and the checks of a named panel."""

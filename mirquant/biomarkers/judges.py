@@ -1,0 +1,105 @@
+"""How well a set of features classifies held-out training samples, for the methods that search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mirquant.biomarkers.selection import Samples
+from mirquant.classify.calibration import balanced_weights, per_class
+from mirquant.classify.folds import stratified_folds
+from mirquant.classify.learners import Training, learner_of
+from mirquant.classify.transforms import Ints
+from mirquant.formats.expression import Floats
+from mirquant.parallel import in_order
+
+FOLDS = 5
+RIDGE = 0.1  # of a feature's variance
+CELLS_AT_ONCE = 1 << 18
+
+
+class Judge:
+    """Any classifier at its usual setting. A loss is the balanced Brier score, where knowing nothing is 1.
+
+    That is accuracy made smooth, so it still tells features apart when several make no mistake.
+    """
+
+    def __init__(self, samples: Samples, classifier: str) -> None:
+        self.samples, self.classifier = samples, classifier
+        self.columns = np.ascontiguousarray(samples.values.T)
+        self.classes = int(samples.labels.max()) + 1
+        self.splits = stratified_folds(samples.labels, samples.patients, FOLDS, samples.seed)
+        if len(self.splits) < 2:  # deep inside the folds of a tiny class, nothing can be held out
+            self.splits = [self.splits[0]._replace(train=self.splits[0].test)]
+        self.weights = balanced_weights(samples.labels) / (1 - 1 / self.classes)
+        self.truth = np.arange(self.classes)[:, None] == samples.labels
+
+    def losses(self, kept: Sequence[int], candidates: Ints) -> Floats:
+        """Of the kept features together with each candidate."""
+        parts = np.array_split(candidates, len(candidates) * self.truth.size // CELLS_AT_ONCE + 1)
+        threads = min(self.samples.threads, len(parts))
+        return np.concatenate(
+            list(in_order(lambda part: self._brier(self.logits(list(kept), part)), parts, threads))
+        )
+
+    def _brier(self, logits: Floats) -> Floats:
+        odds = np.exp(logits - logits.max(axis=0))
+        return ((odds / odds.sum(axis=0) - self.truth[:, None]) ** 2).sum(axis=0) @ self.weights
+
+    def logits(self, kept: list[int], candidates: Ints) -> Floats:
+        """Classes by candidates by samples, each from the fold that left it out."""
+        learner, labels = learner_of(self.classifier), self.samples.labels
+        logits = np.empty((self.classes, len(candidates), len(labels)))
+        for at, candidate in enumerate(candidates):
+            values = self.columns[[*kept, candidate]].T
+            for train, test in self.splits:
+                weights = balanced_weights(labels[train]) * len(train)
+                scorer = next(
+                    learner.fit(Training(values[train], labels[train], weights, 0), [learner.usual])
+                )
+                logits[:, at, test] = per_class(scorer.scores(values[test])).T
+        return logits
+
+
+class Discriminant(Judge):
+    """Linear discriminant analysis, where one more feature is one more step of a Cholesky factorisation.
+
+    So all candidates are fitted at once, for the price of a product of matrices.
+    """
+
+    def __init__(self, samples: Samples) -> None:
+        super().__init__(samples, "lda")
+        self.shares = np.zeros(
+            (len(self.splits), len(samples.labels))
+        )  # of each sample, in each fold's training
+        for own, (train, _) in zip(self.shares, self.splits, strict=True):
+            own[train] = balanced_weights(samples.labels[train])
+        self.means = (self.shares[:, None] * self.truth * self.classes) @ samples.values
+        squares = self.shares @ samples.values**2
+        self.ridge = RIDGE * (squares - self.means.mean(axis=1) ** 2) + 1e-9
+        self.variances = squares - (self.means**2).mean(axis=1) + self.ridge
+
+    def logits(self, kept: list[int], candidates: Ints) -> Floats:
+        size, used = len(kept), [*kept, *candidates.tolist()]
+        columns, means = self.columns[used], self.means[:, :, used]
+        within = (self.shares[:, None] * columns[:size]) @ columns.T
+        within -= means[:, :, :size].transpose(0, 2, 1) @ means / self.classes
+        within[:, range(size), range(size)] = self.variances[:, kept]
+        whiten = np.linalg.inv(np.linalg.cholesky(within[:, :, :size]))
+        shared = whiten @ within[:, :, size:]
+        centres = means[:, :, :size] @ whiten.transpose(0, 2, 1)
+        offsets = means[:, :, size:] - centres @ shared  # what the kept features do not already say
+        slopes = offsets / (self.variances[:, candidates] - (shared**2).sum(axis=1))[:, None]
+        logits = np.empty((self.classes, len(candidates), columns.shape[1]))
+        for fold, (_, test) in enumerate(self.splits):
+            values = columns[:, test]
+            white = whiten[fold] @ values[:size]
+            before = centres[fold] @ white - (centres[fold] ** 2).sum(axis=1, keepdims=True) / 2
+            new = values[size:] - shared[fold].T @ white
+            logits[:, :, test] = before[:, None] + slopes[fold, :, :, None] * (
+                new - offsets[fold, :, :, None] / 2
+            )
+        return logits
+
+
+def judge_of(samples: Samples, name: str) -> Judge:
+    return Discriminant(samples) if name == "lda" else Judge(samples, name)

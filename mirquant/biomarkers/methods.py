@@ -1,0 +1,80 @@
+"""Running a method, a chain of methods, or a consensus of them."""
+
+import hashlib
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mirquant.biomarkers.selection import METHODS, USUAL_SIZE, Samples, Selection, Selector
+from mirquant.classify.calibration import balanced_weights
+from mirquant.classify.learners import Training, learner_of
+from mirquant.classify.transforms import Ints
+from mirquant.formats.expression import Floats
+
+FEWEST_IN_CONSENSUS = 5
+
+
+def _run(name: str, samples: Samples, selector: Selector) -> Selection:
+    module, function = METHODS[name]
+    return getattr(import_module(f"mirquant.biomarkers.{module}"), function)(samples, selector)
+
+
+def select_features(samples: Samples, selector: Selector) -> Selection:
+    """Each method sees what the one before it selected. `--size` caps the last one."""
+    features = samples.values.shape[1]
+    order, size, scores = np.arange(features), features, np.zeros(features)
+    details: dict[str, Any] = {}
+    facts = {}
+    for step, name in enumerate(selector.method, 1):
+        if not size:
+            break
+        left = np.sort(order[:size])
+        own = selector if step == len(selector.method) else replace(selector, size=None)
+        found = _run(name, samples._replace(values=samples.values[:, left]), own)
+        order[:size], size = left[found.order], min(found.size, own.size or size, size)
+        scores = np.zeros(features)
+        scores[left[found.order]] = np.minimum.accumulate(np.maximum(found.scores[found.order], 0))
+        for title, values in found.details.items():
+            details[title] = np.full(
+                features, *(("", values.dtype) if values.dtype.kind == "U" else (np.nan,))
+            )
+            details[title][left] = values
+        facts[name] = {"from": len(left), "selected": size, **found.facts}
+    return Selection(order, size, scores, details, facts)
+
+
+def consensus(samples: Samples, selector: Selector) -> Selection:
+    """The mean of the members' scores, each scaled from 0 to 1. Those above a half are selected."""
+    scaled = {}
+    for name in selector.members:
+        if name in METHODS:
+            scores = select_features(samples, replace(selector, method=name, size=None)).scores
+        else:
+            learner, weights = learner_of(name), balanced_weights(samples.labels) * len(samples.labels)
+            training = Training(samples.values, samples.labels, weights, samples.seed)
+            scores = next(learner.fit(training, [learner.usual])).importance()
+        scaled[f"score_{name}"] = (scores - scores.min()) / max(np.ptp(scores), 1e-300)
+    mean = np.mean(list(scaled.values()), axis=0)
+    size = selector.size or max(int((mean > 0.5).sum()), FEWEST_IN_CONSENSUS)
+    return Selection(np.argsort(-mean, kind="stable"), size, mean, scaled)
+
+
+class InsideFolds:
+    """For `Dataset.select`. Classifiers that are compared share their folds, so each is selected once."""
+
+    def __init__(self, selector: Selector, seed: int) -> None:
+        self.selector, self.seed = selector, seed
+        self._done: dict[bytes, Ints] = {}
+
+    def __repr__(self) -> str:
+        return repr(self.selector)
+
+    def __call__(self, values: Floats, labels: Ints, patients: Ints) -> Ints:
+        """A classifier needs some features, so if none is selected it gets the best few."""
+        key = hashlib.sha1(values.tobytes() + labels.tobytes(), usedforsecurity=False).digest()
+        if key not in self._done:
+            found = select_features(Samples(values, labels, patients, self.seed), self.selector)
+            self._done[key] = found.order[: found.size or self.selector.size or USUAL_SIZE]
+        return self._done[key]

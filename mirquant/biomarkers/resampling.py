@@ -1,0 +1,42 @@
+"""Selecting again without some samples, and calling those samples with the panel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mirquant.biomarkers.methods import select_features
+from mirquant.biomarkers.selection import USUAL_SIZE, Samples, Selector
+from mirquant.classify.calibration import balanced_weights, per_class, softmax
+from mirquant.classify.folds import Split
+from mirquant.classify.learners import Training, learner_of
+from mirquant.classify.recipe import Recipe
+from mirquant.classify.training import Dataset, scaled
+from mirquant.classify.transforms import Ints
+from mirquant.classify.validation import PANEL_SIZES
+from mirquant.formats.expression import Floats
+
+
+class Trial(NamedTuple):
+    picked: Ints  # columns of the table
+    probabilities: dict[str, Floats]  # of the test samples: with the panel, each size, and all features
+
+
+def try_fold(data: Dataset, task: tuple[Recipe, Selector, Split]) -> Trial:
+    recipe, selector, (train, test) = task
+    scaling, values = scaled(data, recipe.transform, train)
+    labels, unseen = data.labels[train], scaling.apply(data.values[test])
+    found = select_features(Samples(values, labels, data.patients[train], recipe.seed), selector)
+    sizes = {"panel": found.size or USUAL_SIZE, "all": len(found.order)}
+    sizes |= {str(size): size for size in PANEL_SIZES if size < len(found.order)}
+    learner, weights, probabilities = (
+        learner_of(recipe.classifier),
+        balanced_weights(labels) * len(labels),
+        {},
+    )
+    for name, size in sizes.items():
+        columns = np.sort(found.order[:size])
+        scorer = next(
+            learner.fit(Training(values[:, columns], labels, weights, recipe.seed), [learner.usual])
+        )
+        probabilities[name] = softmax(per_class(scorer.scores(unseen[:, columns])))
+    return Trial(scaling.columns[found.chosen], probabilities)

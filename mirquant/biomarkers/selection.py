@@ -1,0 +1,99 @@
+"""What every method of selection takes and gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mirquant.classify.recipe import CLASSIFIERS, one_of
+from mirquant.errors import UsageError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from mirquant.classify.transforms import Ints
+    from mirquant.formats.expression import Floats
+
+# Each method's module and function. They are imported when they run.
+METHODS = {
+    "forward": ("wrappers", "forward"),
+    "boruta": ("boruta", "boruta"),
+    "rf-elimination": ("elimination", "eliminate"),
+    "splsda": ("splsda", "splsda"),
+    "genetic": ("wrappers", "genetic"),
+    "ega": ("wrappers", "embryonic"),
+    "tree-voting": ("rankings", "tree_voting"),
+    "gini": ("rankings", "gini"),
+    "fisher": ("rankings", "fisher"),
+    "multigroup": ("rankings", "multigroup"),
+    "consensus": ("methods", "consensus"),
+}
+STRATEGIES = ("tree", "one-vs-rest", "pairwise")
+USUAL_SIZE = 10  # of a panel from a method that only ranks
+LIMITS = {"size": 200_000, "trees": 100_000, "rounds": 10_000, "components": 50}
+
+
+def words_of(value: str | Sequence[Any]) -> list[str]:
+    """The items of a list, or of text with commas."""
+    parts = [value] if isinstance(value, str) else value
+    return [word for part in parts for word in map(str.strip, str(part).split(",")) if word]
+
+
+def strategy_named(name: str) -> str:
+    return STRATEGIES[int(name) - 1] if name in ("1", "2", "3") else one_of("--strategy", name, STRATEGIES)
+
+
+@dataclass(frozen=True)
+class Selector:
+    """A method, or a chain of them, and its settings. Each field is the option of the same name."""
+
+    method: Sequence[str] = ("forward",)
+    size: int | None = None
+    trees: int | None = None
+    rounds: int | None = None
+    judge: str = "lda"
+    components: int | None = None
+    keep: Sequence[Any] = ()
+    strategy: str = "tree"
+    alpha: float = 0.005
+    members: Sequence[str] = ("fisher", "gini", "splsda", "logistic", "xgboost")
+
+    def __post_init__(self) -> None:
+        members = (*(name for name in METHODS if name != "consensus"), *CLASSIFIERS)
+        if not all(word.isdecimal() and int(word) for word in words_of(self.keep)):
+            raise UsageError("--keep must be a number of features for each component, such as 6,30,40")
+        checked = {
+            "method": tuple(
+                one_of("the method", word, tuple(METHODS)) for word in words_of(self.method) or [""]
+            ),
+            "members": tuple(one_of("--members", word, members) for word in words_of(self.members) or [""]),
+            "keep": tuple(map(int, words_of(self.keep))),
+            "judge": one_of("--judge", self.judge, ("lda", *CLASSIFIERS)),
+            "strategy": strategy_named(str(self.strategy)),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        for name, most in LIMITS.items():
+            if getattr(self, name) is not None and not 1 <= getattr(self, name) <= most:
+                raise UsageError(f"--{name} is {getattr(self, name)}, but must be from 1 to {most:,}")
+        if not 0 < self.alpha <= 1:
+            raise UsageError(f"--alpha is {self.alpha}, but must be above 0 and at most 1")
+
+
+class Samples(NamedTuple):
+    values: "Floats"  # transformed, with 0 midway between the classes
+    labels: "Ints"
+    patients: "Ints"
+    seed: int
+    threads: int = 1  # never changes a result
+
+
+class Selection(NamedTuple):
+    order: "Ints"  # every feature, best first
+    size: int  # how many of them are selected
+    scores: "Floats"  # by feature, as are the details
+    details: Mapping[str, "NDArray[Any]"] = {}
+    facts: Mapping[str, Any] = {}  # about the run as a whole
+
+    @property
+    def chosen(self) -> "Ints":
+        return self.order[: self.size]

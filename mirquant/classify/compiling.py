@@ -1,0 +1,16 @@
+"""How numba compiles our loops."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+inlined = njit(nogil=True, inline="always")
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Without the GIL, and kept for the next run if the install folder or the home can be written."""
+    try:
+        return njit(nogil=True, cache=True)(function)
+    except RuntimeError:
+        return njit(nogil=True)(function)

@@ -1,0 +1,1 @@
+"""Seed sites in UTRs, and how a miRNA pairs with a site."""
