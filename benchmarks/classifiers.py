@@ -10,7 +10,7 @@ from statistics import mean, median
 import numpy as np
 
 from benchmarks import tcga
-from benchmarks.common import Row, emptied, lacks, print_table
+from benchmarks.common import Row, cohort_files, emptied, lacks, print_table
 from mirquant import api
 from mirquant.classify.model import Model
 from mirquant.classify.prediction import NO_CALL, call_samples
@@ -28,10 +28,6 @@ DIRECTIONS = [
     ("tcga_lihc_mature_rpm", "liver_ressom"),
     ("crc_neerincx", "tcga_coad"),
 ]
-
-
-def files(name: str) -> tuple[Path, Path]:
-    return tcga.COHORTS / name / "counts.tsv.gz", tcga.COHORTS / name / "samples.tsv"
 
 
 def default_model(data: Labelled) -> Model:
@@ -58,13 +54,13 @@ class Checks:
 
     def inside_cohorts(self) -> Iterator[Row]:
         for code, (organ, target) in PAPER.items():
-            found = api.evaluate(*files(f"tcga_{code}")).metrics
+            found = api.evaluate(*cohort_files(f"tcga_{code}")).metrics
             yield (
                 f"TCGA {organ}, 10-fold: accuracy (balanced)",
                 f"{found['accuracy']:.3f} ({found['balanced_accuracy']:.3f})",
                 f"≥ {target} (0.95)",
             )
-        found = api.evaluate(*files("pancancer")).metrics
+        found = api.evaluate(*cohort_files("pancancer")).metrics
         yield (
             "14 tissues, 10-fold: accuracy (balanced)",
             f"{found['accuracy']:.4f} ({found['balanced_accuracy']:.3f})",
@@ -146,7 +142,7 @@ class Checks:
         )
 
     def speed(self) -> Iterator[Row]:
-        counts, sheet = files("tcga_brca")
+        counts, sheet = cohort_files("tcga_brca")
         for classifier, target in {"svm-rbf": 3, "random-forest": 2}.items():
             command = [
                 *peers.MIRQUANT,

@@ -5,10 +5,12 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from statistics import median
 
-from mirquant.workflows.peers import find_tool
+from mirquant.workflows.peers import Command, Timing, find_tool, timed
 
 DATA = Path(os.environ.get("MIRQUANT_DATA") or Path(__file__).parents[2] / "shared/data")
+PEERS = Path(__file__).parent / "peers"
 Row = Iterable[object]
 
 
@@ -31,6 +33,24 @@ def print_table(header: Row, parts: Iterable[Callable[[], Iterator[Row]]], only:
         for row in part():
             print("|", " | ".join(map(str, row)), "|", flush=True)
     print()
+
+
+def cohort_files(name: str) -> tuple[Path, Path]:
+    return DATA / "cohorts" / name / "counts.tsv.gz", DATA / "cohorts" / name / "samples.tsv"
+
+
+def race(ours: Command, theirs: Command, repeats: int, output: Path | None = None) -> tuple[Timing, float]:
+    """Our median run after a first one, and the peer's seconds. A peer of over 5 s is run only once."""
+    timed(ours)
+    own, others = [], []
+    for _ in range(repeats):
+        own.append(timed(ours))
+        others += [] if others and others[0] > 5 else [timed(theirs, output).seconds]
+    return sorted(own)[repeats // 2], median(others)
+
+
+def faster(ours: Timing, theirs: float) -> str:
+    return f"{theirs / ours.seconds:.1f} × faster: {ours.seconds:.2f} s against {theirs:.2f} s"
 
 
 def emptied(folder: Path) -> Path:

@@ -2,7 +2,7 @@
 
 import gzip
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,3 +53,25 @@ def hit_differences(inserts: list[str], work: Path, mismatches: int) -> tuple[in
     matcher = engine.Matcher(catalogue.index, mismatches=mismatches)
     ours = ({catalogue.names[number] for number in matcher.match(insert.encode())[0]} for insert in inserts)
     return len(theirs), sum(found != theirs.get(number, set()) for number, found in enumerate(ours))
+
+
+def reverse_complement(bases: str) -> str:
+    return bases[::-1].translate(str.maketrans("ACGTN", "TGCA?"))
+
+
+def naive_sites(mirnas: dict[str, str], utrs: dict[str, str]) -> Iterator[tuple[str, str, int, int, str]]:
+    """Seed sites by `str.find`: the miRNA, the UTR, the first and the last base, and the type."""
+    for name, mirna in mirnas.items():
+        core, eighth = reverse_complement(mirna[1:7]), reverse_complement(mirna[7])
+        for title, utr in utrs.items():
+            at = utr.find(core)
+            while at >= 0:
+                m8, a1 = at > 0 and utr[at - 1] == eighth, utr[at + 6 : at + 7] == "A"
+                yield (
+                    name,
+                    title,
+                    at + 1 - m8,
+                    at + 6 + a1,
+                    ("6mer", "7mer-A1", "7mer-m8", "8mer")[2 * m8 + a1],
+                )
+                at = utr.find(core, at + 1)

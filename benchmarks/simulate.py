@@ -138,3 +138,14 @@ def write_distinct(path: Path, count: int, seed: int) -> None:
             if insert not in seen:
                 seen.add(insert)
                 file.write(f"@read{len(seen)}\n{insert}\n+\n{'I' * len(insert)}\n")
+
+
+def random_utrs(folder: Path, megabases: float) -> Path:
+    """Of 1,500 bases on average, as rich in A and T as human ones. UTR n is of the gene Gn."""
+    path, rng = folder / f"utrs-{megabases}.fa", np.random.default_rng(0)
+    if not path.exists():
+        with path.open("wb") as file:
+            for number, length in enumerate(rng.integers(50, 2950, int(megabases * 1e6 / 1500))):
+                bases = rng.choice(np.frombuffer(b"ACGT", np.uint8), length, p=[0.27, 0.22, 0.22, 0.29])
+                file.write(b">G%d\n%s\n" % (number, bases.tobytes()))
+    return path

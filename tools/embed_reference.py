@@ -24,6 +24,8 @@ def mature_trna(name: str, bases: bytes) -> bytes:
 def main() -> None:
     matures, hairpins, trnas, rrnas = (read_fasta(Path(path)) for path in sys.argv[1:])
     build.write_reference(store.DATA / store.DEFAULT, matures, hairpins, "miRBase 22", sys.argv[1])
+    lines = sorted(f"{description.split()[0]}\t{name}\n" for name, description, _ in hairpins)
+    (store.DATA / "hairpin_accessions.tsv").write_text("".join(lines))
     write_decoys("tRNA", {mature_trna(name, bases): name for name, _, bases in reversed(trnas)})
     write_decoys("rRNA", {bases: name for name, _, bases in rrnas})
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from mirquant import __version__
+from mirquant.cli.options import add_command
 from mirquant.errors import MirquantError, UsageError, describe
 
 # Only the chosen command's module is imported, since start-up is much of a small run.
@@ -37,12 +38,7 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"mirquant {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name,
-            help=summary,
-            description=summary[0].upper() + summary[1:] + ".",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
+        command = add_command(commands, name, summary)
         if name in wanted:
             module = import_module(f"mirquant.cli.{name}")
             module.add_arguments(command)

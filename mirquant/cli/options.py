@@ -6,6 +6,23 @@ from typing import Any
 from mirquant.biomarkers.selection import METHODS
 
 
+def add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    description = f"{summary[0].upper()}{summary[1:]}."
+    return commands.add_parser(
+        name, help=summary, description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+
+
+def add_aliases(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--aliases", metavar="FILE", help="other names of miRNAs, such as MirGeneDB's")
+
+
+def add_evidence(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--evidence", metavar="NAME", help="functional (default), or strong for reporter assays and blots"
+    )
+
+
 def add_jobs(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "-j", "--jobs", type=int, metavar="N", help="cores to use (default: all that are allowed)"
@@ -14,6 +31,10 @@ def add_jobs(group: argparse._ActionsContainer) -> None:
 
 def add_parallel(group: argparse._ActionsContainer) -> None:
     add_jobs(group)
+    add_scheduler(group)
+
+
+def add_scheduler(group: argparse._ActionsContainer) -> None:
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
 
@@ -25,7 +46,8 @@ def add_table(parser: argparse.ArgumentParser, labelled: bool) -> None:
     parser.add_argument(
         "counts", metavar="COUNTS", help="a quantify folder, a table of expression, or a GDC download"
     )
-    add = parser.add_argument_group("reading the table").add_argument
+    group = parser.add_argument_group("reading the table")
+    add = group.add_argument
     if labelled:
         parser.add_argument("--labels", metavar="SHEET", help="a sheet with the columns sample and label")
         for column in ("sample", "label", "patient", "batch"):
@@ -41,7 +63,7 @@ def add_table(parser: argparse.ArgumentParser, labelled: bool) -> None:
         help="counts, molecules, rpm, intensity, log or ct (default: told from the numbers)",
     )
     add("--names", metavar="FILE", help="a GDC sample sheet, or a GEO platform table")
-    add("--aliases", metavar="FILE", help="other names of miRNAs, such as MirGeneDB's")
+    add_aliases(group)
     add_quiet(parser)
     add_overwrite(parser)
 

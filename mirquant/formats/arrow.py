@@ -57,6 +57,14 @@ def as_numpy(column: pa.Array, dtype: type[np.generic]) -> NDArray[Any]:
     return np.frombuffer(column.buffers()[1], dtype)[column.offset : column.offset + len(column)]
 
 
+def dictionary_of(column: pa.ChunkedArray) -> tuple[list[Any], NDArray[np.int64]]:
+    """The different values of a column with rows and no nulls, and which of them each row has."""
+    coded = column.dictionary_encode().unify_dictionaries()
+    kind = np.dtype(f"i{coded.type.index_type.byte_width}").type
+    codes = [as_numpy(part.indices, kind) for part in coded.chunks if len(part)]
+    return coded.chunks[0].dictionary.to_pylist(), np.concatenate(codes).astype(np.int64)
+
+
 def open_arrow(path: Path) -> pa.RecordBatchFileReader:
     try:
         return pa.ipc.open_file(pa.OSFile(str(path)))

@@ -5,6 +5,7 @@ atomic step and then makes them, so a run that is killed halfway is completed by
 """
 
 import fcntl
+import filecmp
 import json
 import os
 import shutil
@@ -15,6 +16,8 @@ from pathlib import Path
 from typing import NoReturn, Self
 
 from mirquant.errors import OutputError
+
+STANDARD_OUTPUT = Path("/dev/stdout")
 
 
 class OutputFolder:
@@ -107,17 +110,25 @@ def refuse_to_replace(path: Path, what: str) -> NoReturn:
     raise OutputError(f"{path} holds {what}. Pass --overwrite to replace it, or choose another name with -o.")
 
 
-def write_file(path: Path, data: bytes, overwrite: bool) -> None:
+def write_file(path: Path, data: bytes | Iterable[bytes], overwrite: bool) -> None:
     """Whole or not at all. A file with other content is replaced only on request."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout
-        path.write_bytes(data)
+    parts = [data] if isinstance(data, bytes) else data
+    if path == STANDARD_OUTPUT or (path.exists() and not path.is_file()):
+        with path.open("ab") as stream:
+            stream.writelines(parts)
         return
-    if path.exists() and not overwrite and path.read_bytes() not in (data, b""):
-        refuse_to_replace(path, "another result")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.resolve().with_name(f".mirquant-{os.getpid()}-{threading.get_ident()}")
     try:
-        draft.write_bytes(data)
+        with draft.open("wb") as file:
+            file.writelines(parts)
+        if (
+            not overwrite
+            and path.exists()
+            and path.stat().st_size
+            and not filecmp.cmp(path, draft, shallow=False)
+        ):
+            refuse_to_replace(path, "another result")
         draft.replace(path.resolve())
     except OSError as error:
         raise OutputError(f"{path} cannot be written: {error.strerror}") from error

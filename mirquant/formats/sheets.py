@@ -18,6 +18,9 @@ LARGEST_SHEET = 100_000_000
 TITLE_ROWS = 50  # the header is looked for this far down
 
 
+Headers = Mapping[str, Sequence[str]]
+
+
 class NoHeader(InputError):
     """No row names the columns that are needed."""
 
@@ -33,31 +36,35 @@ def plain_name(header: str) -> str:
     return re.sub(r"[\W_]+", "", header).casefold()
 
 
-def read_sheet(
-    path: Path, required: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]
-) -> list[Row]:
+def read_sheet(path: Path, required: Headers, optional: Headers) -> list[Row]:
     """The rows under the header. Each column is given with the headers that mean it, best first."""
     seen: list[str] = []
     for rows in readings(path):
-        for at, (line, header) in enumerate(rows[:TITLE_ROWS]):
-            names = [plain_name(cell) for cell in header]
-            columns = {
-                column: next(
-                    (names.index(name) for name in map(plain_name, spellings) if name in names), None
-                )
-                for column, spellings in {**required, **optional}.items()
-            }
-            if all(columns[column] is not None for column in required):
-                for index in filter(
-                    lambda index: index is not None and names.count(names[index]) > 1, columns.values()
-                ):
-                    raise InputError(f"{path}, line {line}: two columns are named {header[index or 0]!r}")
-                return list(_rows_under(path, header, rows[at + 1 :], columns))
-            seen = max(seen, header, key=len)
+        if found := find_header(path, rows, required, optional):
+            at, places = found
+            columns = {column: places.get(column) for column in (*required, *optional)}
+            return list(_rows_under(path, rows[at][1], rows[at + 1 :], columns))
+        seen = max([seen, *(cells for _, cells in rows[:TITLE_ROWS])], key=len)
     wanted = " and ".join(repr(spellings[0]) for spellings in required.values())
     raise NoHeader(
         f"{path}: no header has the columns {wanted}" + (f". Found: {listed(seen)}" if seen else "")
     )
+
+
+def find_header(
+    path: Path, rows: Sequence[tuple[int, list[str]]], required: Headers, optional: Headers
+) -> tuple[int, dict[str, int]] | None:
+    """Which of the rows it is, and where it has each column."""
+    for at, (line, header) in enumerate(rows[:TITLE_ROWS]):
+        names, places = list(map(plain_name, header)), dict[str, int]()
+        for column, spellings in {**required, **optional}.items():
+            for name in filter(names.__contains__, map(plain_name, spellings)):
+                places.setdefault(column, names.index(name))
+        if places.keys() >= required.keys():
+            for index in (index for index in places.values() if names.count(names[index]) > 1):
+                raise InputError(f"{path}, line {line}: two columns are named {header[index]!r}")
+            return at, places
+    return None
 
 
 def _rows_under(

@@ -12,6 +12,7 @@ import pyarrow as pa
 from mirquant.errors import InputError
 from mirquant.formats import arrow, grid, sheets
 from mirquant.formats.expression import Expression, check_size, finished
+from mirquant.formats.one_hot import is_one_hot, read_one_hot
 from mirquant.formats.streams import read_whole
 
 LARGEST_TEXT = 4_000_000_000
@@ -34,8 +35,11 @@ def read_expression(
     """
     found = _read(source, names, kind == "molecules" if kind and molecules is None else molecules)
     if isinstance(found, grid.Grid):
-        found = _upright(
-            found, str(source) if isinstance(source, Path) else "the table", set(samples), set(features)
+        origin = str(source) if isinstance(source, Path) else "the table"
+        found = (
+            read_one_hot(found, origin)
+            if is_one_hot(found)
+            else _upright(found, origin, set(samples), set(features))
         )
     return finished(found, kind)
 
@@ -117,20 +121,10 @@ def _of_arrow(table: Any, origin: str, molecules: bool | None) -> Expression | g
 
 
 def _coded(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
-    coded = column.dictionary_encode().unify_dictionaries()
-    codes = [
-        np.frombuffer(
-            part.indices.buffers()[1],
-            f"i{part.indices.type.byte_width}",
-            len(part),
-            part.offset * part.indices.type.byte_width,
-        )
-        for part in coded.chunks
-        if len(part)
-    ]
-    if not codes or coded.null_count:
+    if not len(column) or column.null_count:
         raise InputError("the table of counts is empty, or has rows with no name")
-    return list(map(str, coded.chunks[0].dictionary.to_pylist())), np.concatenate(codes).astype(np.int64)
+    names, codes = arrow.dictionary_of(column)
+    return list(map(str, names)), codes
 
 
 def _floats(column: pa.ChunkedArray) -> np.ndarray:

@@ -58,6 +58,7 @@ class Names:
             list
         )  # (accession, mature) of a name with no arm
         self.official: dict[str, str] = {}  # by accession
+        self._spellings: dict[str, str] = {}  # of each mature
         reference = store.load()
         known = species in reference.species
         for row in reference.rows("loci", species) if known else ():
@@ -65,7 +66,7 @@ class Names:
         for name, accession, _ in reference.rows("matures", species) if known else ():
             key = name.decode().lower()
             gene = re.sub(r"-[35]p$", "", key)
-            self.official[accession.decode()] = name.decode()
+            self.official[accession.decode()] = self._spellings[key] = name.decode()
             self._matures[key] = self._matures[accession.decode().lower()] = key
             self._arms[gene].append((accession.decode(), key))
             for hairpin in self._hairpins.setdefault(key, {gene}):
@@ -76,6 +77,7 @@ class Names:
 
     def key(self, name: str) -> str:
         key = spelling(name)
+        key = _hairpin_names().get(key, key) if key.startswith("mi0") else key
         return f"{self.species}-{key}" if key.startswith(("mir-", "let-")) else key
 
     def meanings(self, names: Sequence[str], accessions: Mapping[str, str] = {}) -> list[Meaning]:
@@ -94,6 +96,24 @@ class Names:
     def whole_gene(self, name: str) -> Meaning:
         """For a name in a list: with no arm, it stands for both."""
         return self._join(self._meaning(part, False) for part in self._parts(name))
+
+    def matures_named(self, name: str) -> list[str]:
+        """As miRBase spells them. A name with no arm, or a precursor's, stands for both arms."""
+        meaning = self.whole_gene(name)
+        keys = meaning.matures or {key for key, own in self._hairpins.items() if own & meaning.hairpins}
+        return sorted(self._spellings[key] for key in keys if key in self._spellings)
+
+    def mature_of(self, name: str) -> str:
+        """One key for the spellings of a mature. A name with no arm is the commoner arm."""
+        return min(self._meaning(self._parts(name)[0], True).matures, default=self.key(name))
+
+    def gene_of(self, name: str) -> str:
+        """One key for a miRNA's arms and loci."""
+        hairpin = min(self.whole_gene(name).hairpins, default=re.sub(r"(-[35]p|\*)$", "", self.key(name)))
+        return re.sub(r"^(\w+-(?:mir|let)-\w+)-\d+$", r"\1", hairpin)
+
+    def is_foreign(self, key: str) -> bool:
+        return species_of([key]) not in (None, self.species)
 
     @staticmethod
     def _join(meanings: Iterable[Meaning]) -> Meaning:
@@ -137,6 +157,13 @@ class Names:
             numbered = re.sub(r"-\d$", "", gene) in self._arms and gene.count("-") > 2
             return arms[0] if not arm or (numbered and len(arms) == 1) else arms[1] if arms[1:] else None
         return None
+
+
+@lru_cache(maxsize=1)
+def _hairpin_names() -> dict[str, str]:
+    """Of the human ones, by accession."""
+    words = (store.DATA / "hairpin_accessions.tsv").read_text().lower().split()
+    return dict(zip(words[::2], words[1::2], strict=True))
 
 
 @lru_cache(maxsize=4)

@@ -13,6 +13,7 @@ POLICY = (
     "data: blob:"
 )
 FILTER_FROM_ROWS = 15
+LONG_TEXT = 40  # a cell with less is not wrapped
 
 Figure = dict[str, Any]
 
@@ -94,7 +95,7 @@ def _table(table: Table) -> str:
 
 def _cell(cell: Cell) -> str:
     if isinstance(cell, str):
-        return f"<td>{escape(cell)}</td>"
+        return f"<td{' class=long' * (len(cell) > LONG_TEXT)}>{escape(cell)}</td>"
     if isinstance(cell, Badge):
         return f'<td><span class="badge {escape(cell.status)}">{escape(cell.status)}</span></td>'
     value, style = Number(cell) if isinstance(cell, int) else cell

@@ -10,7 +10,7 @@ from mirquant.formats.expression import Floats
 from mirquant.reports import charts
 from mirquant.reports.page import Cell, Figure, Number, Section, Table
 
-MOST_ROWS = 200
+MOST_ROWS, LONGEST_TEXT = 200, 120
 MOST_CLUSTERED = 1500
 UNIT = {"range": [-0.02, 1.02], "constrain": "domain"}
 DIAGONAL = {
@@ -20,17 +20,15 @@ DIAGONAL = {
 BLUE_TO_RED = [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]]
 
 
-def shown(table: Any, name: str, leave: Sequence[str] = ()) -> list[str | Table]:
+def shown(table: Any, name: str, leave: tuple[str, ...] = ()) -> list[str | Table]:
     """The top of an Arrow table, which is whole in the file `name`.tsv."""
 
     def cell(value: Any) -> Cell:
-        return (
-            value
-            if isinstance(value, str | int)
-            else Number(value, ".3g" if abs(value or 0) < 100 else ",.0f")
-        )
+        if isinstance(value, str):
+            return value if len(value) <= LONGEST_TEXT else f"{value[:LONGEST_TEXT]}…"
+        return value if isinstance(value, int) else Number(value, ".3g" if abs(value or 0) < 100 else ",.0f")
 
-    columns = [title for title in table.column_names if title not in leave]
+    columns = [title for title in table.column_names if not title.startswith(leave)]
     rows = zip(*(map(cell, table[title][:MOST_ROWS].to_pylist()) for title in columns), strict=True)
     page = Table([title.replace("_", " ") for title in columns], list(rows))
     more = [f"These are the first {MOST_ROWS} of the {len(table):,} rows in {name}.tsv."] * (
@@ -113,6 +111,7 @@ def clustered_heatmap(
         strip = {"type": "bar", "x": members, "y": [1] * len(members), "yaxis": "y2", "hoverinfo": "x+name"}
         figure["data"].append(strip | {"name": charts.label(name), "marker": marker})
     layout = figure["layout"]
+    layout["xaxis"]["ticks"] = ""
     layout["yaxis"]["domain"] = [0, 0.95]
     layout["legend"] |= {"orientation": "h", "yanchor": "bottom", "y": 1.01}
     layout |= {"yaxis2": {"domain": [0.96, 1], "visible": False}, "bargap": 0, "barmode": "stack"}

@@ -35,7 +35,7 @@ def write_panel(folder: Path, panel: Panel) -> None:
     ]
     found: list[Any] = [
         Table(["Method", "From", "Selected", ""], steps),
-        *parts.shown(panel.table, "features"),
+        *parts.shown(panel.table, "features", ("score_", "rank")),
         note,
     ]
     sections = [Section("Panel", found), _accuracy(summary), _stability(panel), _members(panel)]

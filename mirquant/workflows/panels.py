@@ -8,11 +8,11 @@ import numpy as np
 
 from mirquant.classify.transforms import Ints
 from mirquant.errors import InputError, UsageError, listed
-from mirquant.formats import sheets
+from mirquant.formats import sheets, tsv
+from mirquant.formats.columns import read_columns
 from mirquant.formats.expression import Expression
-from mirquant.formats.streams import read_whole
 from mirquant.reference.names import Names
-from mirquant.workflows.labelled import Say
+from mirquant.workflows.analysis import Say
 
 Panel = str | os.PathLike[str] | Sequence[str]
 NAME_HEADERS = ("feature", "mirna", "mirId", "mir", "name", "id")
@@ -31,20 +31,16 @@ def panel_names(panel: Panel, disease: str | None) -> list[str]:
         ):
             raise InputError(f"{path}: no such file")
         return [name for name in map(str.strip, panel.split(",")) if name]
-    if path.suffix.lower() not in sheets.SPREADSHEETS and read_whole(path, sheets.LARGEST_SHEET).startswith(
-        b"mirId\tCancer"
-    ):
-        # The download is not UTF-8, but only its article titles show that.
-        lines = read_whole(path, sheets.LARGEST_SHEET).decode("latin-1").splitlines()[1:]
-        pairs = [(cells[0].strip(), cells[1].strip()) for line in lines if (cells := line.split("\t"))[1:]]
+    try:
+        columns = read_columns(path, {"name": NAME_HEADERS}, {"disease": ("cancer", "disease")}).named
+    except sheets.NoHeader:
+        bare = max(sheets.readings(path), key=lambda rows: sum(len(row) for _, row in rows))
+        pairs = [(name, "") for _, row in bare for name in (row if len(bare) == 1 else row[:1])]
     else:
-        try:
-            rows = sheets.read_sheet(path, {"name": NAME_HEADERS}, {"disease": ("cancer", "disease")})
-        except sheets.NoHeader:
-            bare = max(sheets.readings(path), key=lambda rows: sum(len(row) for _, row in rows))
-            pairs = [(name, "") for _, row in bare for name in (row if len(bare) == 1 else row[:1])]
-        else:
-            pairs = [(row.cells["name"], row.cells["disease"]) for row in rows]
+        names = columns["name"].renamed(tsv.from_cell).cells()
+        pairs = list(
+            zip(names, columns["disease"].cells() if "disease" in columns else [""] * len(names), strict=True)
+        )
     diseases = sorted({own.casefold() for _, own in pairs if own})
     if (disease or diseases[1:]) and (disease or "").strip().casefold() not in diseases:
         near = [

@@ -1,0 +1,148 @@
+"""The public tables, as their makers offer them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mirquant.errors import InputError, listed
+from mirquant.formats import sheets
+from mirquant.formats.columns import LARGEST_TABLE, Column, read_columns
+from mirquant.formats.streams import read_whole
+from mirquant.formats.tables import MIRNA
+
+EVIDENCE = ("functional", "strong")
+MIRNA_HEADERS = ("miRNA", "mirId", "mir", "miRNA name", "miRNA_id", "mature_mirna_id", "microRNA")
+GENE_HEADERS = (
+    "Target Gene",
+    "target",
+    "gene",
+    "gene symbol",
+    "gene_id",
+    "target_symbol",
+    "target_genesymbol",
+)
+TF_HEADERS = ("TF", "TF name", "transcription factor", "source_genesymbol", "source", "regulator")
+
+
+class Pairs(NamedTuple):
+    """Rows that each join two things."""
+
+    left: Column
+    right: Column
+
+
+class Targets(NamedTuple):
+    mirnas: Column
+    genes: Column
+    others: dict[str, Column]  # support, experiments, reference and entrez, where the table has them
+
+
+def _one_spelling(column: Column) -> Column:
+    spellings: dict[str, str] = {}
+    return column.renamed(lambda text: spellings.setdefault(text.upper(), text))
+
+
+def _pairs(left: Column, right: Column) -> Pairs:
+    kept = left.where(bool) & right.where(bool)
+    return Pairs(_one_spelling(left.only(kept)), _one_spelling(right.only(kept)))
+
+
+def joined(parts: Sequence[Pairs]) -> Pairs:
+    def side(columns: Sequence[Column]) -> Column:
+        starts = np.cumsum([0, *(len(column.texts) for column in columns)])
+        codes = np.concatenate([column.codes + start for column, start in zip(columns, starts, strict=False)])
+        return Column([text for column in columns for text in column.texts], codes)
+
+    return _pairs(*map(side, zip(*parts, strict=True)))
+
+
+def _check_mirnas(path: Path, column: Column, what: str) -> None:
+    if not any(MIRNA.search(text) or re.fullmatch(r"MI\d+", text) for text in column.texts):
+        raise InputError(
+            f"{path}: this is not {what}. In place of miRNAs it has {listed(column.texts, 3) or 'nothing'}."
+        )
+
+
+def read_targets(path: Path, evidence: str) -> Targets:
+    """miRTarBase, or any table of miRNAs and genes. A pair that was found not to work is no target."""
+    optional = {
+        "support": ("Support Type",),
+        "experiments": ("Experiments",),
+        "reference": ("References (PMID)", "PMID"),
+        "entrez": ("Target Gene (Entrez Gene ID)", "Target Gene (Entrez ID)"),
+    }
+    columns = read_columns(path, {"mirna": MIRNA_HEADERS, "gene": GENE_HEADERS}, optional).named
+    _check_mirnas(path, columns["mirna"], "a table of targets")
+    kept = columns["mirna"].where(bool) & columns["gene"].where(bool)
+    if "support" in columns:
+        kept &= columns["support"].where(
+            is_strong if evidence == "strong" else lambda text: text[:3].lower() != "non"
+        )
+    elif evidence == "strong":
+        raise InputError(f"{path}: --evidence strong needs miRTarBase's column 'Support Type'")
+    if not kept.any():
+        raise InputError(f"{path}: no pair has {evidence} evidence")
+    columns = {name: column.only(kept) for name, column in columns.items()}
+    return Targets(columns.pop("mirna"), _one_spelling(columns.pop("gene")), columns)
+
+
+def is_strong(support: str) -> bool:
+    return sheets.plain_name(support) == "functionalmti"
+
+
+def read_diseases(path: Path) -> Pairs:
+    """miRNAs and diseases, from miRCancer or HMDD."""
+    columns = read_columns(
+        path, {"mirna": MIRNA_HEADERS, "disease": ("disease", "cancer", "disease name")}, {}
+    ).named
+    _check_mirnas(path, columns["mirna"], "a table of diseases")
+    return _pairs(columns["mirna"], columns["disease"])
+
+
+def read_mirna_regulators(path: Path) -> Pairs:
+    """miRNAs and their transcription factors. TransmiR has no header, and starts with the factor."""
+    columns = read_columns(path, {"tf": TF_HEADERS, "mirna": (*MIRNA_HEADERS, "target")}, {}, bare=True).named
+    _check_mirnas(path, columns["mirna"], "a table of transcription factors and miRNAs")
+    return _pairs(columns["mirna"], columns["tf"])
+
+
+def _lines(path: Path) -> list[tuple[int, list[str]]]:
+    if path.suffix.lower() in sheets.SPREADSHEETS:
+        return next(sheets.readings(path), [])
+    lines = sheets.decode(read_whole(path, LARGEST_TABLE), path).splitlines()
+    return [(at, line.split("\t")) for at, line in enumerate(lines, 1) if line.strip() and line[0] != "#"]
+
+
+def read_gene_sets(path: Path) -> Pairs:
+    """Sets and their genes, from GMT: a name, a description, and then the genes, between tabs."""
+    lines = [cells for _, cells in _lines(path) if len(cells) > 2]
+    if not lines:
+        raise InputError(
+            f"{path}: this is not GMT, whose lines have a name, a description and genes, between tabs"
+        )
+    names = Column(
+        [cells[0].strip('" ') for cells in lines],
+        np.repeat(range(len(lines)), [len(cells) - 2 for cells in lines]),
+    )
+    genes = Column.of(gene for cells in lines for gene in cells[2:])
+    return _pairs(
+        names, genes.renamed(lambda gene: sheets.clean_text(gene).strip('"').partition(",")[0])
+    )  # Enrichr may add a weight
+
+
+def read_gene_regulators(path: Path) -> Pairs:
+    """Transcription factors and their genes, from TRRUST, which has no header, or from ChEA's GMT."""
+    required = {"tf": TF_HEADERS, "gene": GENE_HEADERS}
+    lines = _lines(path)[: sheets.TITLE_ROWS]
+    ragged = max((len(cells) for _, cells in lines), default=0) > 5 or all(
+        cells[1:2] == [""] for _, cells in lines
+    )
+    if ".gmt" in path.name.lower() or (ragged and not sheets.find_header(path, lines, required, {})):
+        # A set is an experiment, named like `YY1 21170310 ChIP-Seq MESCs Mouse`.
+        experiments, genes = read_gene_sets(path)
+        return _pairs(experiments.renamed(lambda name: re.split(r"[\s_]", name)[0]), genes)
+    columns = read_columns(path, required, {}, bare=True).named
+    return _pairs(columns["tf"], columns["gene"])

@@ -1,0 +1,64 @@
+"""The function behind `annotate`."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mirquant.api.counting import PathLike
+from mirquant.api.options import as_path
+from mirquant.classify.recipe import Recipe, one_of
+from mirquant.errors import UsageError
+from mirquant.workflows.study import Observer
+
+if TYPE_CHECKING:
+    from mirquant.workflows.annotating import Annotation
+
+Paths = PathLike | Sequence[PathLike]
+
+
+def annotate(
+    mirnas: PathLike | Sequence[str],
+    output: PathLike | None = None,
+    *,
+    targets: PathLike | None = None,
+    gene_sets: Paths = (),
+    diseases: Paths = (),
+    tf_mirna: Paths = (),
+    tf_gene: Paths = (),
+    evidence: str = "functional",
+    null: str = "random",
+    aliases: PathLike | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    observer: Observer | None = None,
+) -> "Annotation":
+    """The targets, pathways, diseases and regulators of some miRNAs, from the tables that are given."""
+    from mirquant.annotation.sources import EVIDENCE
+    from mirquant.reference.names import names_for, species_of
+    from mirquant.reports.annotate import SECTIONS, write_annotation
+    from mirquant.workflows import annotating
+    from mirquant.workflows.analysis import digest_of, result_folder
+    from mirquant.workflows.panels import panel_names
+
+    lists = [
+        [Path(own)] if isinstance(own, str | os.PathLike) else list(map(Path, own))
+        for own in (gene_sets, diseases, tf_mirna, tf_gene)
+    ]
+    given, say = annotating.Sources(as_path(targets), *lists), (observer or Observer()).say
+    if not (given.targets or given.diseases or given.tf_mirna):
+        raise UsageError("pass a table to look the miRNAs up in: --targets, --diseases or --tf-mirna")
+    evidence, null = one_of("--evidence", evidence, EVIDENCE), one_of("--null", null, annotating.NULLS)
+    wanted = panel_names(mirnas, None)
+    names = names_for(species_of(wanted), as_path(aliases))
+    result = annotating.annotate(
+        annotating.Annotator(wanted, names, null, Recipe(seed=seed).seed, say), given, evidence
+    )
+    result.summary["fingerprint"] = fingerprint = digest_of(
+        result.summary, *(table.to_pydict() for table in result.tables.values())
+    )
+    files = ("network.graphml", *(f"{name}.tsv" for name in SECTIONS))
+    with result_folder(as_path(output), files, fingerprint, overwrite, say) as publish:
+        publish(partial(write_annotation, result=result))
+    return result

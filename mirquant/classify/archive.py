@@ -1,0 +1,88 @@
+"""A model's file: a zip of a JSON manifest and NumPy arrays, with no pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+
+from mirquant.errors import InputError
+
+LARGEST_MODEL = 2_000_000_000
+DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, ValueError, LookupError,
+    TypeError, AttributeError, ArithmeticError,
+)  # fmt: skip
+
+
+class Format(NamedTuple):
+    name: str
+    version: int
+    title: str
+
+
+def packed(form: Format, model: Any) -> bytes:
+    """Of named tuples, arrays and plain values. The same model always gives the same bytes."""
+    members: dict[str, bytes] = {}
+
+    def described(value: Any, name: str) -> Any:
+        if isinstance(value, np.ndarray):
+            buffer = io.BytesIO()
+            np.save(buffer, np.ascontiguousarray(value), allow_pickle=False)
+            members[f"{name}.npy"] = buffer.getvalue()
+            return {"array": f"{name}.npy"}
+        if hasattr(value, "_asdict"):
+            fields = {field: described(item, f"{name}/{field}") for field, item in value._asdict().items()}
+            return {"part": type(value).__name__, "fields": fields}
+        return {"value": value}
+
+    manifest = {"format": form.name, "format_version": form.version, "model": described(model, "model")}
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in {"manifest.json": json.dumps(manifest).encode(), **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def unpacked(form: Format, path: Path, parts: Sequence[type], is_sound: Callable[[Any], bool]) -> Any:
+    """`parts` are the named tuples that it may hold. `is_sound` says whether they fit together."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if sum(member.file_size for member in archive.infolist()) > LARGEST_MODEL:
+                    raise InputError(
+                        f"{path}: the model is larger than the limit of {LARGEST_MODEL // 10**9} GB"
+                    )
+                manifest = json.loads(archive.read("manifest.json"))
+                if manifest["format"] != form.name:
+                    raise ValueError(f"its format is {manifest['format']}")
+                if manifest["format_version"] > form.version:
+                    raise InputError(f"{path}: a newer mirquant wrote this model; upgrade mirquant")
+                model = _restored(manifest["model"], archive, {part.__name__: part for part in parts})
+            if not is_sound(model):
+                raise ValueError("its parts do not fit together")
+        except DAMAGE as error:
+            raise InputError(
+                f"{path}: this is not a mirquant {form.title}, or it is damaged ({error})"
+            ) from error
+    return model
+
+
+def _restored(entry: dict[str, Any], archive: zipfile.ZipFile, parts: Mapping[str, Any]) -> Any:
+    if "array" in entry:
+        array = np.load(io.BytesIO(archive.read(entry["array"])), allow_pickle=False)
+        if array.dtype.kind not in "bif" or not np.isfinite(array).all():
+            raise ValueError(f"{entry['array']} holds more than numbers")
+        return array
+    if "part" not in entry:
+        return entry["value"]
+    part = parts[entry["part"]]
+    fields = {field: _restored(item, archive, parts) for field, item in entry["fields"].items()}
+    for field, kind in get_type_hints(part).items():
+        if kind is float and not (isinstance(fields[field], int | float) and np.isfinite(fields[field])):
+            raise ValueError(f"{field} is not a number")
+    return part(**fields)

@@ -1,0 +1,52 @@
+"""mirquant annotate"""
+
+import argparse
+
+from mirquant.api import annotate
+from mirquant.cli.options import (
+    add_aliases,
+    add_evidence,
+    add_folder,
+    add_overwrite,
+    add_quiet,
+    add_seed,
+    given,
+)
+from mirquant.cli.progress import Console
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "mirquant annotate MIRNAS -o DIR [--targets T] [--gene-sets GMT] [--diseases T] [options]"
+    parser.epilog = (
+        "example: mirquant annotate panel/features.tsv --targets hsa_MTI.csv --gene-sets Reactome.gmt -o "
+        "meaning"
+    )
+    parser.add_argument(
+        "mirnas", nargs="+", metavar="MIRNAS", help="names, or a file of them such as a features.tsv"
+    )
+    add_folder(parser, "the tables, network.graphml")
+    add = parser.add_argument_group("public tables, as downloaded").add_argument
+    add("--targets", metavar="FILE", help="miRTarBase")
+    add("--gene-sets", action="append", metavar="GMT", help="pathways or GO terms")
+    add("--diseases", action="append", metavar="FILE", help="miRCancer or HMDD")
+    add("--tf-mirna", action="append", metavar="FILE", help="TransmiR")
+    add("--tf-gene", action="append", metavar="FILE", help="TRRUST, or ChEA's GMT")
+    add_evidence(parser)
+    parser.add_argument(
+        "--null", metavar="NAME", help="random (default) for random miRNAs, or hypergeometric"
+    )
+    for add_option in (add_aliases, add_seed, add_quiet, add_overwrite):
+        add_option(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    console, words = Console(arguments.quiet), arguments.mirnas
+    result = annotate(",".join(words), **given(arguments, "mirnas"), observer=console)
+    for name, table in result.tables.items():
+        tested = "adjusted_p_value" in table.column_names
+        found = (
+            f", {sum(p < 0.05 for p in table['adjusted_p_value'].to_pylist()):,} at 5% FDR" if tested else ""
+        )
+        console.say(f"{name}.tsv: {len(table):,} rows{found}")
+    console.point_to(arguments.output)
+    return 0

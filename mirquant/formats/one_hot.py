@@ -1,0 +1,42 @@
+"""feamiR's table: a row for each site, its `classification`, and flags for the bases at each position."""
+
+from itertools import product
+
+import numpy as np
+
+from mirquant.formats.expression import Expression
+from mirquant.formats.grid import Grid
+
+BASES = "ACGU"
+LABEL = "classification"
+SEED = [f"position{position}_{base}" for position, base in product(range(2, 8), BASES)]
+
+
+def is_one_hot(table: Grid) -> bool:
+    return {LABEL, *SEED}.issubset(table.columns)
+
+
+def read_one_hot(table: Grid, origin: str) -> Expression:
+    """A seed stands in for a patient: sites of one seed share these features, and mostly their label."""
+    label = table.columns.index(LABEL)
+    flags = table.values[:, [table.columns.index(name) for name in SEED]].reshape(
+        len(table.rows), -1, len(BASES)
+    )
+    annotations = {
+        "label": ["" if np.isnan(value) else f"{value:g}" for value in table.values[:, label]],
+        "patient": ["".join(BASES[base] for base in seed) for seed in flags.argmax(axis=2).tolist()],
+    }
+    samples = table.rows
+    if len(set(samples)) < len(samples):
+        samples = [f"{name} (row {row})" for row, name in enumerate(samples, 1)]
+    features = [name for name in table.columns if name != LABEL]
+    note = "the sites of a seed stay in one fold, unless --patient-column is none"
+    return Expression(
+        origin,
+        samples,
+        features,
+        np.delete(table.values, label, axis=1),
+        "binary",
+        annotations=table.about_rows | annotations,
+        notes=(note,),
+    )
