@@ -110,3 +110,16 @@ def test_evaluation_and_training_give_the_same_bytes_on_a_cluster(cluster):
         succeed("evaluate", *words, "--classifier", "logistic,svm,rf", "--folds", 3, "-o", folder, *options)
         succeed("train", *words, "-o", f"{folder}/model", *options)
     assert snapshot("remote") == snapshot("local")
+
+
+def test_selection_survives_a_lost_worker(cluster):
+    doomed = cluster.worker()
+    cluster.worker()
+    words = (*saved(*planted(effect=0.6)), "--folds", 4)
+    for folder, options in {"local": [], "remote": ["--scheduler", cluster.address]}.items():
+        succeed("select", *words, "--method", "genetic", "--rounds", 5, "-o", f"{folder}/panel", *options)
+        if options:
+            threading.Timer(0.5, doomed.kill).start()
+        succeed("evaluate", *words, "--select", "genetic", "--rounds", 5, "-o", f"{folder}/scores", *options)
+    assert doomed.wait() == -signal.SIGKILL
+    assert snapshot("remote") == snapshot("local")

@@ -64,16 +64,16 @@ def likeness(scaling: Scaling, values: Floats) -> Floats:
     return correlations
 
 
-def class_gap(scaling: Scaling, centroids: Floats) -> float:
-    """For two classes of sequenced samples, the root mean square of their difference in log2; else 0."""
-    comparable = (
-        scaling.kind in SEQUENCING
-        and scaling.transform in ("clr", "logcpm")
-        and scaling.basis.sum() == len(scaling.inputs)
-    )
-    if len(centroids) != 2 or not comparable or len(scaling.inputs) < FEWEST_TO_COMPARE:
+def class_gap(scaling: Scaling, raw: Floats, labels: Ints) -> float:
+    """For two classes of sequenced samples, the root mean square of their difference in log2; else 0.
+
+    It is over all expressed features, whatever the model's panel and transform.
+    """
+    if labels.max() != 1 or scaling.kind not in SEQUENCING or scaling.basis.sum() < FEWEST_TO_COMPARE:
         return 0
-    return float(np.sqrt((((centroids[0] - centroids[1]) * scaling.scale) ** 2).mean()))
+    logs = scaling._replace(transform="clr", inputs=np.flatnonzero(scaling.basis)).normalised(raw)
+    first, second = class_means(np.where(np.isnan(logs), scaling.levels[scaling.basis], logs), labels)
+    return float(np.sqrt(((first - second) ** 2).mean()))
 
 
 def fit_familiarity(scaling: Scaling, raw: Floats, labels: Ints, folds: Ints) -> Familiarity:
@@ -95,7 +95,7 @@ def fit_familiarity(scaling: Scaling, raw: Floats, labels: Ints, folds: Ints) ->
         0,
         0,
     )
-    suspect = class_gap(scaling, centroids) > IMPLAUSIBLE_GAP and np.bincount(labels).min() < SMALL_CLASS
+    suspect = np.bincount(labels).min() < SMALL_CLASS and class_gap(scaling, raw, labels) > IMPLAUSIBLE_GAP
     found = found._replace(farthest=float(np.quantile(found.distances(values), 0.95)), suspect=bool(suspect))
     if len(centroids) >= OPEN_FROM_CLASSES and len(centroids) <= values.shape[1] <= MOST_FOR_COVARIANCE:
         held_out = np.zeros((2, len(values)))

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -25,8 +26,9 @@ COMMANDS = {
     "models": "list the built-in models, or show a model's card",
     "reference": "list, add and download references",
     "benchmark": "time mirquant beside Bowtie and cutadapt on this machine",
+    "completion": "print a script that completes commands in your shell",
 }
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
 def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
@@ -56,6 +58,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif extra:
             parser.error(f"unrecognized arguments: {' '.join(extra)}")
         return int(arguments.execute(arguments))
+    except BrokenPipeError:  # such as to `head`
+        return PIPE_CLOSED
+    except MemoryError:
+        print("mirquant: error: there is not enough memory for this input", file=sys.stderr)
+        return FAILED
     except (MirquantError, OSError) as error:
         for line in describe(error).splitlines():
             print(f"mirquant: error: {line}", file=sys.stderr)
@@ -76,6 +83,7 @@ def run() -> NoReturn:
     sys.setswitchinterval(0.0002)  # a thread that is back from native code soon gets the GIL
     gc.set_threshold(100_000)
     code = main()
-    sys.stdout.flush()
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
     sys.stderr.flush()
     os._exit(code)  # every file is closed, and unloading Arrow and NumPy takes tens of milliseconds

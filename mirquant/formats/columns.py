@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mirquant.errors import InputError
-from mirquant.formats import sheets
+from mirquant.formats import sheets, tsv
 from mirquant.formats.arrow import dictionary_of
 from mirquant.formats.sheets import Headers
 from mirquant.formats.streams import read_whole
@@ -133,4 +133,5 @@ def _read_regular(
 
 def _cleaned(text: str) -> str:
     text = text.strip() if text.isascii() else sheets.clean_text(text)
-    return text[1:-1].replace('""', '"').strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
+    quoted = len(text) > 1 and text[0] == text[-1] == '"'
+    return tsv.from_cell(text[1:-1].replace('""', '"').strip() if quoted else text)

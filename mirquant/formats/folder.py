@@ -9,11 +9,10 @@ import filecmp
 import json
 import os
 import shutil
-import threading
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import BinaryIO, NoReturn, Self
 
 from mirquant.errors import OutputError
 
@@ -52,7 +51,9 @@ class OutputFolder:
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, OSError) and error.filename is None:  # a failed write names no file
+            error.filename = str(self.path)
         if not self._journal.exists():
             shutil.rmtree(self.staging, ignore_errors=True)
         with suppress(OSError):  # each goes only if it is empty
@@ -118,19 +119,35 @@ def write_file(path: Path, data: bytes | Iterable[bytes], overwrite: bool) -> No
             stream.writelines(parts)
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.resolve().with_name(f".mirquant-{os.getpid()}-{threading.get_ident()}")
+    # One name for the draft, so that what a killed run left is used again.
+    draft = path.resolve().with_name(f".{path.resolve().name[:60]}.part")
     try:
-        with draft.open("wb") as file:
+        with _alone_in(draft) as file:
             file.writelines(parts)
-        if (
-            not overwrite
-            and path.exists()
-            and path.stat().st_size
-            and not filecmp.cmp(path, draft, shallow=False)
-        ):
-            refuse_to_replace(path, "another result")
-        draft.replace(path.resolve())
+            file.flush()
+            if (
+                not overwrite
+                and path.exists()
+                and path.stat().st_size
+                and not filecmp.cmp(path, draft, shallow=False)
+            ):
+                refuse_to_replace(path, "another result")
+            draft.replace(path.resolve())
     except OSError as error:
         raise OutputError(f"{path} cannot be written: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _alone_in(draft: Path) -> Iterator[BinaryIO]:
+    """Emptied, locked, and removed if anything goes wrong."""
+    while True:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if draft.exists() and os.path.samestat(draft.stat(), os.fstat(file.fileno())):
+                try:
+                    file.truncate()
+                    yield file
+                except BaseException:
+                    draft.unlink(missing_ok=True)
+                    raise
+                return

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mirquant.errors import InputError, listed
+from mirquant.formats import tsv
 from mirquant.formats.streams import read_whole
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -103,7 +104,7 @@ def clean_text(cell: str) -> str:
 
 
 def _tidy(rows: Iterator[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-    stripped = ((line, list(map(clean_text, row))) for line, row in rows)
+    stripped = ((line, [tsv.from_cell(clean_text(cell)) for cell in row]) for line, row in rows)
     return [(line, row) for line, row in stripped if any(row)]
 
 

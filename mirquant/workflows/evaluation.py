@@ -258,12 +258,12 @@ def _evaluation(
             "batch. --cv batch or a test cohort shows whether it has."
         )
     first = outcomes[recipe.classifier]
-    if first.scores["no_call"]:
-        commonest = Counter(filter(None, first.reasons)).most_common(1)
-        warnings.append(
-            f"{first.scores['no_call']:,} of {len(labels):,} samples got no call, and the scores leave "
-            "them out" + "".join(f": {reason}" for reason, _ in commonest)
-        )
+    for name, outcome in outcomes.items():
+        for reason, _ in Counter(filter(None, outcome.reasons)).most_common(1):
+            warnings.append(
+                f"{outcome.scores['no_call']:,} of {len(labels):,} samples got no call from {name}, and the "
+                f"scores leave them out: {reason}"
+            )
     for warning in warnings:
         say(f"Warning: {warning}")
     # The top level is the first classifier's, since picking the best one would use the test samples.

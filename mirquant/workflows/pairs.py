@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mirquant.errors import InputError
-from mirquant.formats import arrow, fasta, tsv
+from mirquant.formats import arrow, fasta
 from mirquant.formats.columns import Column, Ints, read_columns
 from mirquant.formats.expression import Floats
 
@@ -29,11 +29,7 @@ class Pairs(NamedTuple):
 
     def scored(self, scores: Floats) -> pa.Table:
         """The rows as they came, with a score in place of any that they had."""
-        columns = {
-            name: column.renamed(tsv.from_cell).cells()
-            for name, column in self.whole.items()
-            if name != "score"
-        }
+        columns = {name: column.cells() for name, column in self.whole.items() if name != "score"}
         return arrow.table({**columns, "score": scores.round(6)})
 
 

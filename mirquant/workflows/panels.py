@@ -8,7 +8,7 @@ import numpy as np
 
 from mirquant.classify.transforms import Ints
 from mirquant.errors import InputError, UsageError, listed
-from mirquant.formats import sheets, tsv
+from mirquant.formats import sheets
 from mirquant.formats.columns import read_columns
 from mirquant.formats.expression import Expression
 from mirquant.reference.names import Names
@@ -37,7 +37,7 @@ def panel_names(panel: Panel, disease: str | None) -> list[str]:
         bare = max(sheets.readings(path), key=lambda rows: sum(len(row) for _, row in rows))
         pairs = [(name, "") for _, row in bare for name in (row if len(bare) == 1 else row[:1])]
     else:
-        names = columns["name"].renamed(tsv.from_cell).cells()
+        names = columns["name"].cells()
         pairs = list(
             zip(names, columns["disease"].cells() if "disease" in columns else [""] * len(names), strict=True)
         )

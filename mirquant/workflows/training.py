@@ -91,7 +91,7 @@ def train_model(data: Labelled, dataset: Dataset, recipe: Recipe, workers: Worke
         smaller = min(sizes, key=sizes.__getitem__)
         card["caution"] = (
             f"The {sizes[smaller]} {smaller!r} samples differ from the others "
-            f"{2 ** class_gap(predictor.scaling, familiarity.centroids):.0f}-fold "
+            f"{2 ** class_gap(predictor.scaling, dataset.values, data.labels):.0f}-fold "
             "across all miRNAs, which is more than disease does and suggests a technical batch. "
             "Samples that are "
             "unlike the training samples will get no call."
