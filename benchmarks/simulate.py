@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mirquant.formats import tsv
 from mirquant.quantify.layout import KITS, RANDOM, UMI, Layout
 from mirquant.reference import store
 from mirquant.reference.decoys import embedded_decoys
@@ -149,3 +150,28 @@ def random_utrs(folder: Path, megabases: float) -> Path:
                 bases = rng.choice(np.frombuffer(b"ACGT", np.uint8), length, p=[0.27, 0.22, 0.22, 0.29])
                 file.write(b">G%d\n%s\n" % (number, bases.tobytes()))
     return path
+
+
+def cohort(folder: Path, samples: int) -> tuple[Path, Path]:
+    """Counts of every human miRNA, with 40 that differ and 10 hidden factors, and a sheet with follow-up."""
+    table, sheet, rng = (
+        folder / f"cohort-{samples}.tsv",
+        folder / f"sheet-{samples}.tsv",
+        np.random.default_rng(0),
+    )
+    if not sheet.exists():
+        names, labels = [mature.name for mature in matures()], np.arange(samples) % 3 > 0
+        logs = (
+            rng.normal(-2, 5, len(names))
+            + rng.normal(0, 0.2, (10, len(names))).T.dot(rng.normal(size=(10, samples))).T
+        )
+        logs[:, np.argsort(-logs[0])[20:420:10]] += 0.5 * labels[:, None]
+        shares = 2 ** (logs + rng.normal(0, 0.7, logs.shape))
+        counts = rng.poisson(3e6 * shares / shares.sum(axis=1, keepdims=True))
+        tsv.write_matrix(table, "mirna", (f"s{at}" for at in range(samples)), names, counts.T.tolist())
+        rows = (
+            [f"s{at}", "tumor" if label else "normal", at % 4, at * 7 % 900, at % 5 % 2]
+            for at, label in enumerate(labels)
+        )
+        sheet.write_bytes(tsv.table_bytes(["sample", "label", "stage", "time", "event"], rows))
+    return table, sheet

@@ -144,6 +144,6 @@ def test_the_default_model_carries_across_real_studies(data):
 
 def test_real_cohorts_reach_the_papers_accuracy(data):
     for code, (_, target) in classifiers.PAPER.items():
-        found = api.evaluate(*classifiers.files(f"tcga_{code}")).metrics
+        found = api.evaluate(*classifiers.cohort_files(f"tcga_{code}")).metrics
         assert found["accuracy"] >= target
         assert found["balanced_accuracy"] >= 0.95

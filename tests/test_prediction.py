@@ -123,9 +123,10 @@ def test_a_class_that_training_never_saw():
     assert column(unknown, "prediction").count("no_call") >= 19
 
 
-def test_a_small_class_that_is_a_technical_batch():
+@pytest.mark.parametrize("options", [(), ("--select", "fisher")])
+def test_a_small_class_that_is_a_technical_batch(options):
     values = np.vstack([planted([5], bias=3, seed=4)[0], planted([30])[0]])
-    assert "technical batch" in succeed("train", *saved(values, [0] * 5 + [1] * 30), "-o", "m")
+    assert "technical batch" in succeed("train", *saved(values, [0] * 5 + [1] * 30), "-o", "m", *options)
     assert set(
         column(predicted(write("t.tsv", table_text(planted([9], seed=8, bias=1.5)[0])), "m"), "prediction")
     ) == {"no_call"}

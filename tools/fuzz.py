@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 import traceback
+import warnings
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -228,7 +229,7 @@ def models(rng: Random) -> None:
         ).encode()
     elif kind == 1:
         members[name] = mutated(rng, members[name])
-    elif kind == 2:
+    elif kind == 2 and len(members[name]) > 128:  # which is an empty array's header
         array, changed = np.load(io.BytesIO(members[name])), io.BytesIO()
         poked = array.copy()
         poked.flat[rng.randrange(array.size)] = np.array(rng.choice([0, -1, -2, 10**6, 2**31 - 1])).astype(
@@ -287,6 +288,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--cases", type=int, default=sys.maxsize)
     parser.add_argument("--first", type=int, default=0)
+    warnings.simplefilter("ignore", RuntimeWarning)  # absurd weights overflow
     options, findings = parser.parse_args(), set()
     for target in options.targets:
         deadline, case = time.monotonic() + options.seconds, options.first

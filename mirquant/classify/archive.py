@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
@@ -13,10 +12,6 @@ import numpy as np
 from mirquant.errors import InputError
 
 LARGEST_MODEL = 2_000_000_000
-DAMAGE = (
-    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, ValueError, LookupError,
-    TypeError, AttributeError, ArithmeticError,
-)  # fmt: skip
 
 
 class Format(NamedTuple):
@@ -58,6 +53,7 @@ def unpacked(form: Format, path: Path, parts: Sequence[type], is_sound: Callable
                         f"{path}: the model is larger than the limit of {LARGEST_MODEL // 10**9} GB"
                     )
                 manifest = json.loads(archive.read("manifest.json"))
+                json.dumps(manifest, ensure_ascii=False).encode()  # fails on half a character
                 if manifest["format"] != form.name:
                     raise ValueError(f"its format is {manifest['format']}")
                 if manifest["format_version"] > form.version:
@@ -65,7 +61,9 @@ def unpacked(form: Format, path: Path, parts: Sequence[type], is_sound: Callable
                 model = _restored(manifest["model"], archive, {part.__name__: part for part in parts})
             if not is_sound(model):
                 raise ValueError("its parts do not fit together")
-        except DAMAGE as error:
+        except InputError:
+            raise
+        except Exception as error:  # zip, JSON and NumPy's header each fail in many ways
             raise InputError(
                 f"{path}: this is not a mirquant {form.title}, or it is damaged ({error})"
             ) from error

@@ -6,11 +6,13 @@ A reference is a folder of plain files, which docs/formats.md describes.
 import hashlib
 import json
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from mirquant._native import engine
 from mirquant.errors import InputError, UsageError, listed
 
 FORMAT = "mirquant-reference"
@@ -18,6 +20,10 @@ FORMAT_VERSION = 1
 DEFAULT = "mirbase-22"
 DATA = Path(__file__).parent / "data"
 EXAMPLE_READS = DATA / "example.fastq.gz"
+LINES = {
+    "matures": rb"(?:\S+\t\S*\t[A-Z]{1,%d}\n)+" % engine.MAX_MATURE_LENGTH,
+    "loci": rb"(?:\S+\t\S+\t\d{1,9}\t[A-Z]*\t[A-Z]*\n)*",
+}
 COMMON_NAMES = {
     "human": "hsa", "mouse": "mmu", "rat": "rno", "fly": "dme", "worm": "cel", "zebrafish": "dre",
     "chicken": "gga", "cow": "bta", "pig": "ssc", "dog": "cfa", "arabidopsis": "ath", "rice": "osa",
@@ -42,7 +48,12 @@ class Reference:
 
     def rows(self, table: str, species: str) -> list[list[bytes]]:
         start, end = self.species[species][table]
-        return [line.split(b"\t") for line in self.tables[table][start:end].splitlines()]
+        lines = self.tables[table][start:end]
+        if not re.fullmatch(LINES[table], lines) or lines.decode(errors="ignore").encode() != lines:
+            raise InputError(
+                f"{self.path / table}.tsv: the rows of {species} are damaged; add the reference again"
+            )
+        return [line.split(b"\t") for line in lines.splitlines()]
 
     def species_code(self, wanted: str) -> str:
         """The code for a code, a Latin name or a common name, in any case."""
@@ -104,10 +115,10 @@ def _read(folder: Path, text: bytes) -> Reference:
             raise KeyError("format")
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder}: a newer mirquant wrote this reference; upgrade mirquant")
+        (manifest["release"] + manifest["checksum"]).encode()
         for species in manifest["species"].values():
-            if not isinstance(species["name"], str) or any(
-                [type(at) for at in species[table]] != [int, int] for table in ("matures", "loci")
-            ):
+            species["name"].encode()  # each fails unless it is text
+            if any([type(at) for at in species[table]] != [int, int] for table in ("matures", "loci")):
                 raise KeyError("species")
         return Reference(folder, folder.name, manifest["release"], manifest["checksum"], manifest["species"])
     except (ValueError, KeyError, TypeError, AttributeError) as error:

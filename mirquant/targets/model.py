@@ -139,7 +139,9 @@ def score_pairs(model: PairModel, mirnas: Sequence[bytes], sites: Sequence[bytes
 
 
 def _is_sound(model: PairModel) -> bool:
-    fits = model.weights.shape == (MODES, WEIGHTS) and abs(model.weights).max() < 20
+    fits = (model.weights.shape, model.weights.dtype) == ((MODES, WEIGHTS), float) and abs(
+        model.weights
+    ).max() < 20
     return bool(
         fits
         and isinstance(model.card, dict)
