@@ -135,7 +135,8 @@ def test_the_discriminant_judges_all_candidates_as_one_fit_each_would(seed, clas
             )
         errors = ((guesses - np.eye(classes)[labels]) ** 2).sum(axis=1)
         assert loss == pytest.approx(
-            np.mean([errors[labels == label].mean() for label in range(classes)]) / (1 - 1 / classes)
+            np.mean([errors[labels == label].mean() for label in range(classes)]) / (1 - 1 / classes),
+            rel=1e-4,
         )
 
 

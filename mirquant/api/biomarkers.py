@@ -41,6 +41,7 @@ def diff(
     labels: PathLike | None = None,
     output: PathLike | None = None,
     *,
+    jobs: int | None = None,
     overwrite: bool = False,
     observer: Observer | None = None,
     **options: Any,
@@ -63,7 +64,7 @@ def diff(
         ) as publish,
         one_blas_thread(),
     ):
-        result = find_differences(data, question, say)
+        result = find_differences(data, question, Workers(jobs).jobs, say)
         result.summary["fingerprint"] = fingerprint
         publish(partial(write_differences, result=result))
     return result

@@ -1,6 +1,7 @@
 """How well a set of features classifies held-out training samples, for the methods that search."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from mirquant.parallel import in_order
 
 FOLDS = 5
 RIDGE = 0.1  # of a feature's variance
-CELLS_AT_ONCE = 1 << 18
+CELLS_AT_ONCE = 1 << 19
 
 
 class Judge:
@@ -42,8 +43,11 @@ class Judge:
         )
 
     def _brier(self, logits: Floats) -> Floats:
-        odds = np.exp(logits - logits.max(axis=0))
-        return ((odds / odds.sum(axis=0) - self.truth[:, None]) ** 2).sum(axis=0) @ self.weights
+        logits -= logits.max(axis=0)
+        errors = np.exp(np.maximum(logits, -30, out=logits), out=logits)
+        errors /= errors.sum(axis=0)
+        errors -= self.truth[:, None]
+        return np.square(errors, out=errors).sum(axis=0) @ self.weights
 
     def logits(self, kept: list[int], candidates: Ints) -> Floats:
         """Classes by candidates by samples, each from the fold that left it out."""
@@ -75,8 +79,18 @@ class Discriminant(Judge):
             own[train] = balanced_weights(samples.labels[train])
         self.means = (self.shares[:, None] * self.truth * self.classes) @ samples.values
         squares = self.shares @ samples.values**2
-        self.ridge = RIDGE * (squares - self.means.mean(axis=1) ** 2) + 1e-9
-        self.variances = squares - (self.means**2).mean(axis=1) + self.ridge
+        ridge = RIDGE * (squares - self.means.mean(axis=1) ** 2) + 1e-9
+        self.variances = squares - (self.means**2).mean(axis=1) + ridge
+        # The samples go in the order of their folds, so that each fold is one slice.
+        order, ends = (
+            np.concatenate([test for _, test in self.splits]),
+            np.cumsum([len(test) for _, test in self.splits]),
+        )
+        self.spans = [slice(end - len(test), end) for end, (_, test) in zip(ends, self.splits, strict=True)]
+        self.columns, self.shares, self.truth = (
+            own.take(order, axis=1) for own in (self.columns, self.shares, self.truth)
+        )
+        self.weights = self.weights[order]
 
     def logits(self, kept: list[int], candidates: Ints) -> Floats:
         size, used = len(kept), [*kept, *candidates.tolist()]
@@ -89,15 +103,15 @@ class Discriminant(Judge):
         centres = means[:, :, :size] @ whiten.transpose(0, 2, 1)
         offsets = means[:, :, size:] - centres @ shared  # what the kept features do not already say
         slopes = offsets / (self.variances[:, candidates] - (shared**2).sum(axis=1))[:, None]
-        logits = np.empty((self.classes, len(candidates), columns.shape[1]))
-        for fold, (_, test) in enumerate(self.splits):
-            values = columns[:, test]
+        logits: Any = np.empty((self.classes, len(candidates), columns.shape[1]), np.float32)
+        for fold, test in enumerate(self.spans):
+            values, own = columns[:, test], logits[:, :, test]
             white = whiten[fold] @ values[:size]
             before = centres[fold] @ white - (centres[fold] ** 2).sum(axis=1, keepdims=True) / 2
             new = values[size:] - shared[fold].T @ white
-            logits[:, :, test] = before[:, None] + slopes[fold, :, :, None] * (
-                new - offsets[fold, :, :, None] / 2
-            )
+            np.subtract(new.astype(np.float32), (offsets[fold, :, :, None] / 2).astype(np.float32), out=own)
+            own *= slopes[fold, :, :, None].astype(np.float32)
+            own += before[:, None].astype(np.float32)
         return logits
 
 

@@ -5,14 +5,17 @@ last row then holds each column's share of the fit, and its last entry the resid
 has the weight 0, and a column that the earlier ones explain is recognised by its pivot.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
 
 from mirquant.classify.transforms import Ints
 from mirquant.formats.expression import Floats
+from mirquant.parallel import in_order
+
+Result = TypeVar("Result")
 
 RIDGE = 1e-11
 ALIASED = 1e-8
@@ -118,18 +121,21 @@ class _Grams:
         return volume + (logs[:, :-1] * fitted).sum(axis=1) + freedom * logs[:, -1]
 
 
-def _in_parts(values: Floats, weights: Floats, design: Design) -> Iterator[_Grams]:
+def _in_parts(
+    use: Callable[[_Grams], Result], values: Floats, weights: Floats, design: Design, threads: int
+) -> Iterator[Result]:
     step = max(CELLS_AT_ONCE // design.columns.size, 1)
-    for start in range(0, len(values), step):
-        yield _Grams(values[start : start + step], weights[start : start + step], design)
+    parts = [slice(start, start + step) for start in range(0, len(values), step)]
+    return in_order(lambda part: use(_Grams(values[part], weights[part], design)), parts, threads)
 
 
-def _consensus_correlation(values: Floats, weights: Floats, design: Design) -> float:
+def _consensus_correlation(values: Floats, weights: Floats, design: Design, threads: int) -> float:
     """As duplicateCorrelation: each feature's best one, and their trimmed mean on Fisher's scale."""
     varied = np.flatnonzero(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
     some = varied[:: len(varied) // FEATURES_FOR_CORRELATION + 1]
-    least, golden, found = np.arctanh(0.99 / (1 - np.bincount(design.patients).max())), (5**0.5 - 1) / 2, []
-    for grams in _in_parts(values[some], weights[some], design):
+    least, golden = np.arctanh(0.99 / (1 - np.bincount(design.patients).max())), (5**0.5 - 1) / 2
+
+    def likeliest(grams: _Grams) -> Floats:
         # A golden-section search, where `best` lies nearer to `near` than to `far`.
         near, far = np.full(len(grams.plain), least), np.full(len(grams.plain), np.arctanh(0.99))
         best = far + golden * (near - far)
@@ -140,7 +146,11 @@ def _consensus_correlation(values: Floats, weights: Floats, design: Design) -> f
             better = deviance < lowest
             near, far = np.where(better, best, tried), np.where(better, far, near)
             best, lowest = np.where(better, tried, best), np.minimum(deviance, lowest)
-        found += best.tolist()
+        return best
+
+    found = [
+        one for part in _in_parts(likeliest, values[some], weights[some], design, threads) for one in part
+    ]
     trimmed = int(0.15 * len(found))
     return float(np.tanh(np.mean(sorted(found)[trimmed : len(found) - trimmed]))) if found else 0.0
 
@@ -161,16 +171,21 @@ def _prior(variances: Floats, freedom: Ints) -> tuple[float, float]:
     return float(np.exp(logs.mean() + special.digamma(half) - np.log(half))), 2 * half
 
 
-def moderated_test(logs: Floats, weights: Floats | None, design: Design) -> Moderated:
+def moderated_test(logs: Floats, weights: Floats | None, design: Design, threads: int = 1) -> Moderated:
     """`logs` and `weights` have a row for each sample. A feature that cannot be tested gets NaN."""
     values = np.ascontiguousarray(logs.T)
     weights = np.broadcast_to(1.0, values.shape) if weights is None else np.ascontiguousarray(weights.T)
-    correlation = _consensus_correlation(values, weights, design) if design.pairing == "correlation" else None
-    parts, tail = [], slice(-design.classes - 1, None)
-    for grams in _in_parts(values, weights, design):
+    correlation = (
+        _consensus_correlation(values, weights, design, threads) if design.pairing == "correlation" else None
+    )
+    tail = slice(-design.classes - 1, None)
+
+    def fit(grams: _Grams) -> tuple[Floats, np.ndarray, Ints, Floats]:
         factors, fitted, freedom = grams.factors(np.full(len(grams.plain), correlation or 0.0))
         residuals = factors[:, -1, -1] ** 2 - RIDGE * grams.scale[:, -1]
-        parts.append((factors[:, tail, tail].copy(), fitted[:, -design.classes :], freedom, residuals))
+        return factors[:, tail, tail].copy(), fitted[:, -design.classes :], freedom, residuals
+
+    parts = _in_parts(fit, values, weights, design, threads)
     factors, fitted, freedom, residuals = map(np.concatenate, zip(*parts, strict=True))
     variances = np.where(residuals > 1e-20, residuals, 0) / np.maximum(freedom, 1)
     prior, prior_freedom = _prior(variances[freedom > 0], freedom[freedom > 0])

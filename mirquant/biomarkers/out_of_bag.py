@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mirquant.classify.compiling import compiled, inlined
+from mirquant.classify.compiling import compiled
 from mirquant.classify.forest import draw, grow_tree
 from mirquant.classify.transforms import Ints
 from mirquant.formats.expression import Floats
 from mirquant.parallel import in_order
 
 BLOCKS = 8  # of trees. Their sums are added in one order, whatever the threads.
+MOST_SAMPLES, SMALL_CLASS = 2000, 50  # for one block, so that time stops growing with the samples
 
 
 class OutOfBag(NamedTuple):
@@ -20,7 +21,7 @@ class OutOfBag(NamedTuple):
     z_scores: Floats  # that over its standard error
 
 
-@inlined
+@compiled
 def _leaf(
     codes: NDArray[np.uint8], splits: NDArray[np.int32], node: int, row: int, swapped: int, donor: int
 ) -> int:
@@ -83,6 +84,14 @@ def _tally(
                 lost[feature] = 0
 
 
+def some_of(labels: Ints, rng: np.random.Generator) -> Ints:
+    """About MOST_SAMPLES, with each class in proportion, but no small one made smaller."""
+    members = (rng.permutation(np.flatnonzero(labels == label)) for label in range(labels.max() + 1))
+    return np.concatenate(
+        [own[: max(len(own) * MOST_SAMPLES // len(labels), SMALL_CLASS)] for own in members]
+    )
+
+
 def out_of_bag(
     codes: NDArray[np.uint8],
     labels: Ints,
@@ -94,8 +103,15 @@ def out_of_bag(
     """`codes` are binned features by samples. A split tries the square root of their number."""
 
     def block(seeds: Ints) -> tuple[Floats, Floats]:
+        rows = (
+            some_of(labels, np.random.default_rng(seeds))
+            if len(labels) > MOST_SAMPLES
+            else np.arange(len(labels))
+        )
         votes, sums = np.zeros((len(labels), labels.max() + 1)), np.zeros((2, len(codes)))
-        _tally(codes, labels, int(len(codes) ** 0.5), seeds, shuffle, votes, sums)
+        own, part = votes[rows], codes if len(rows) == len(labels) else codes.take(rows, axis=1)
+        _tally(part, labels[rows], int(len(codes) ** 0.5), seeds, shuffle, own, sums)
+        votes[rows] = own
         return votes, sums
 
     votes, sums = zip(

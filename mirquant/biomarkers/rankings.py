@@ -13,6 +13,7 @@ from mirquant.parallel import in_order
 from mirquant.significance import log_fisher
 
 SUBSAMPLES, SUBSAMPLE_SHARE = 100, 0.8
+MOST_OF_CLASS = 1000
 GINI_TREES = 50
 VOTING_DEPTH = 10
 
@@ -42,7 +43,10 @@ def _on_subsamples(samples: Samples, rounds: int, **shape: int) -> Iterator[Tree
     members = [np.flatnonzero(samples.labels == label) for label in range(len(sizes))]
 
     def grown(turn: int) -> Trees:
-        rng, each = np.random.default_rng([samples.seed, turn]), max(round(sizes.min() * SUBSAMPLE_SHARE), 1)
+        rng, each = (
+            np.random.default_rng([samples.seed, turn]),
+            min(max(round(sizes.min() * SUBSAMPLE_SHARE), 1), MOST_OF_CLASS),
+        )
         rows = np.concatenate([rng.choice(own, each, replace=False) for own in members])
         some = binned._replace(codes=binned.codes.take(rows, axis=1))
         return grow_forest(

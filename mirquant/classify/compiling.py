@@ -5,12 +5,10 @@ from typing import Any
 
 from numba import njit
 
-inlined = njit(nogil=True, inline="always")
-
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Without the GIL, and kept for the next run if the install folder or the home can be written."""
     try:
-        return njit(nogil=True, cache=True)(function)
+        return njit(nogil=True, error_model="numpy", cache=True)(function)
     except RuntimeError:
-        return njit(nogil=True)(function)
+        return njit(nogil=True, error_model="numpy")(function)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mirquant.classify.compiling import compiled, inlined
+from mirquant.classify.compiling import compiled
 from mirquant.classify.scorers import Trees
 from mirquant.classify.transforms import Ints
 from mirquant.formats.expression import Floats
@@ -55,7 +55,7 @@ def _codes(
     return codes, edges
 
 
-@inlined
+@compiled
 def draw(state: NDArray[np.uint64], below: int) -> int:
     """SplitMix64. Each tree has its own state, so threads cannot change a result."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -64,42 +64,40 @@ def draw(state: NDArray[np.uint64], below: int) -> int:
     return np.int64((mixed >> np.uint64(32)) * np.uint64(below) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@inlined
+@compiled
 def _best_cut(
-    codes: NDArray[np.uint8],
-    rows: Ints,
-    labels: Ints,
-    weights: Floats,
-    totals: Floats,
-    histogram: Floats,
-    left: Floats,
+    occupied: np.uint64, totals: Floats, histogram: Floats, left: Floats, best: float
 ) -> tuple[float, int]:
-    """The greatest sum over both sides of Σ(class weight²) / weight, which is the least Gini impurity."""
-    occupied = np.uint64(0)
-    for row in rows:
-        histogram[codes[row], labels[row]] += weights[row]
-        occupied |= np.uint64(1) << np.uint64(codes[row])
+    """The greatest sum over both sides of Σ(class weight²) / weight, which is the least Gini impurity.
+
+    The bin is -1 unless that beats `best`. It empties the histogram, whose bins in use are `occupied`.
+    """
     total = 0.0
     for label in range(len(totals)):
         left[label] = 0
         total += totals[label]
-    best, cut, weight, previous = -1.0, -1, 0.0, -1
+    cut, weight, previous, on_left, on_right = -1, 0.0, -1, 0.0, 0.0
+    first = second = 0.0
     while occupied:
         lowest = occupied & (~occupied + np.uint64(1))
         occupied ^= lowest
         code = POSITIONS[lowest * np.uint64(DE_BRUIJN) >> np.uint64(58)]
-        if previous >= 0:
+        rest = total - weight
+        if previous >= 0 and on_left * rest + on_right * weight > best * weight * rest:
+            best, cut = on_left / weight + on_right / max(rest, 1e-300), (previous + code - 1) // 2
+        if len(totals) == 2:  # in registers, which is several times faster than the loop
+            first, second = first + histogram[code, 0], second + histogram[code, 1]
+            histogram[code, 0] = histogram[code, 1] = 0
+            weight, on_left = first + second, first**2 + second**2
+            on_right = (totals[0] - first) ** 2 + (totals[1] - second) ** 2
+        else:
             on_left = on_right = 0.0
             for label in range(len(totals)):
-                on_left += left[label] ** 2
-                on_right += (totals[label] - left[label]) ** 2
-            purity = on_left / weight + on_right / max(total - weight, 1e-300)
-            if purity > best:
-                best, cut = purity, (previous + code - 1) // 2
-        for label in range(len(totals)):
-            left[label] += histogram[code, label]
-            weight += histogram[code, label]
-            histogram[code, label] = 0
+                share = left[label] + histogram[code, label]
+                weight += histogram[code, label]
+                left[label], histogram[code, label] = share, 0
+                on_left += share**2
+                on_right += (totals[label] - share) ** 2
         previous = code
     return best, cut
 
@@ -134,12 +132,19 @@ def grow_tree(
         for turn in range(len(order) if present > 1 and level < depth else 0):
             other = turn + draw(state, len(order) - turn)
             order[turn], order[other] = order[other], order[turn]
-            purity, code = _best_cut(
-                codes[order[turn]], rows[start:end], labels, weights, totals, histogram, left
-            )
-            if purity > best:
-                best, feature, cut = purity, order[turn], code
-            tried += code >= 0  # a feature that is constant here does not count
+            own, occupied = np.uint64(order[turn]), np.uint64(0)
+            for at in range(
+                np.uint64(start), np.uint64(end)
+            ):  # unsigned, so that no index is checked for a sign
+                row = np.uint64(rows[at])
+                histogram[codes[own, row], np.uint64(labels[row])] += weights[row]
+                occupied |= np.uint64(1) << np.uint64(codes[own, row])
+            best, code = _best_cut(occupied, totals, histogram, left, best)
+            if code >= 0:
+                feature, cut = order[turn], code
+            tried += (
+                occupied & (occupied - np.uint64(1)) != 0
+            )  # a feature that is constant here does not count
             if tried == tries:
                 break
         splits[node, 0], splits[node, 1], splits[node, 2] = feature, cut, size

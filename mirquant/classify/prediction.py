@@ -170,7 +170,11 @@ def _call(
     contrast = np.eye(len(odds))[best] - 1 / len(odds)
     effects = scorer.effects(values, contrast[:, -scores.shape[1] :])
     reasons, drivers = [], []
-    for row, top in enumerate(np.argsort(-effects, axis=1, kind="stable")[:, :DRIVERS]):
+    least = np.partition(effects, max(len(inputs) - DRIVERS, 0), axis=1)[:, -DRIVERS:].min(axis=1)
+    for row, own in enumerate(effects):
+        top = sorted(np.flatnonzero((own >= least[row]) & (own > 0)).tolist(), key=lambda at: -own[at])[
+            :DRIVERS
+        ]
         if scaling.kind == "molecules" and missing[row].all():
             reason = "another kind of data: the model takes molecule counts, and this sample has none"
         elif scaling.kind in SEQUENCING and (
@@ -204,13 +208,7 @@ def _call(
         else:
             reason = "it is like none of the model's classes" if unseen[row] else ""
         reasons.append(reason)
-        drivers.append(
-            ", ".join(
-                f"{inputs[at]} {'high' if values[row, at] > 0 else 'low'}"
-                for at in top
-                if effects[row, at] > 0
-            )
-        )
+        drivers.append(", ".join(f"{inputs[at]} {'high' if values[row, at] > 0 else 'low'}" for at in top))
     return Calls(
         [model.classes[label] for label in best],
         reasons,

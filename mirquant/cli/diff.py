@@ -3,7 +3,7 @@
 import argparse
 
 from mirquant.api import diff
-from mirquant.cli.options import add_folder, add_groups, add_qpcr, add_table, given
+from mirquant.cli.options import add_folder, add_groups, add_jobs, add_qpcr, add_table, given
 from mirquant.cli.progress import Console
 
 
@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="columns of the sheet to adjust for, besides batch",
     )
     add_groups(group)
+    add_jobs(parser)
     add_qpcr(parser)
 
 

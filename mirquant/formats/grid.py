@@ -81,9 +81,10 @@ def grid_of_text(lines: Lines, origin: str) -> Grid:
                 separator, ""
             )
             if plain and all(name and not NOT_DATA.fullmatch(name) for name in names):
-                return first._replace(
-                    rows=first.rows + names, values=np.concatenate([first.values, values[:, 1:]])
-                )
+                # By columns, which are usually the samples, so that turning the table copies nothing.
+                whole = np.empty((len(first.rows) + len(names), len(first.columns)), order="F")
+                np.concatenate([first.values, values[:, 1:]], out=whole)
+                return first._replace(rows=first.rows + names, values=whole)
     return grid_of_rows(split(lines), origin, separator)
 
 

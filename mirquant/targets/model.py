@@ -139,7 +139,7 @@ def score_pairs(model: PairModel, mirnas: Sequence[bytes], sites: Sequence[bytes
 
 
 def _is_sound(model: PairModel) -> bool:
-    fits = (model.weights.shape, model.weights.dtype) == ((MODES, WEIGHTS), float) and abs(
+    fits = (model.weights.shape, model.weights.dtype) == ((MODES, WEIGHTS), np.dtype(float)) and abs(
         model.weights
     ).max() < 20
     return bool(

@@ -155,13 +155,13 @@ def _levels(
     return np.flatnonzero(usable), logs, logs, None, "−ΔCt" if table.given_as == "ct" else "log2 values"
 
 
-def find_differences(data: Labelled, question: Question, say: Say) -> Differences:
+def find_differences(data: Labelled, question: Question, threads: int, say: Say) -> Differences:
     check_trainable(data, fewest=2)
     names, labels, tested = _sides(data, question)
     design, adjusted_for = _design(data, question, labels, tested, say)
     kept, logs, values, weights, scale = _levels(data, question.transform, labels, design)
-    test = moderated_test(values, weights, design)
-    changes = (test if values is logs else moderated_test(logs, None, design)).effects[:, -tested:]
+    test = moderated_test(values, weights, design, threads)
+    changes = (test if values is logs else moderated_test(logs, None, design, threads)).effects[:, -tested:]
     features, adjusted = [data.table.features[column] for column in kept], benjamini_hochberg(test.p_values)
     columns: dict[str, Any] = {
         "feature": features,
