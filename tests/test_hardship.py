@@ -1,5 +1,6 @@
 """Awkward names, awkward folders and sudden deaths."""
 
+import gzip
 import os
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ from benchmarks.simulate import random_bases
 from mirquant.formats.tsv import from_cell, table_bytes
 from mirquant.workflows.peers import MIRQUANT
 from tests.browser import rendered
-from tests.cohorts import planted, read_rows, saved, succeed
+from tests.cohorts import fail, planted, read_rows, saved, succeed
 from tests.helpers import library, snapshot, write
 
 NAMES = [
@@ -176,3 +177,12 @@ def test_what_the_fuzzer_found(target, case):
         text=True,
     )
     assert (run.returncode, run.stdout) == (0, f"{target}: 1 cases\n")
+
+
+@pytest.mark.parametrize("filling", [b"\n", b"A", b"a\t1\n"])
+def test_a_gzip_bomb_is_refused_by_its_start(filling):
+    """The end is cut off, so any other message means that it was all read."""
+    bomb = write("bomb.gz", (gzip.compress(filling * 10**7, 1) * 20)[:-9])
+    for words in (["diff", bomb], ["annotate", "miR-21", "--targets", bomb], ["quantify", bomb]):
+        said = fail(*words, "-o", "out")
+        assert "limit" in said or (words[0], filling) == ("quantify", b"a\t1\n")

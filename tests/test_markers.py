@@ -163,6 +163,7 @@ def test_a_real_ct_table(data):
     [
         ({"time": [1, 2, 3, 4, "soon", 6], "event": [1] * 6}, "", "'soon'"),
         ({"time": range(6), "event": [1, 0, 1, 0, "lost", 1]}, "", "'lost'"),
+        ({"time": [1, 2, 3, 4, '"1,210"', 6], "event": [1] * 6}, "", "c.csv, column 'time': save 1,210"),
         ({"months": range(6)}, "--time-column months", "--event-column"),
         ({"stage": [1] * 6}, "--clinical grade", "stage"),
         ({"stage": [1] * 6}, "--clinical stage", "2 to 12 values"),

@@ -1,6 +1,7 @@
 """The public tables, as their makers offer them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from mirquant.errors import InputError, listed
 from mirquant.formats import sheets
-from mirquant.formats.columns import LARGEST_TABLE, Column, read_columns
+from mirquant.formats.columns import LARGEST_TABLE, MOST_ROWS, Column, read_columns
 from mirquant.formats.streams import read_whole
 from mirquant.formats.tables import MIRNA
 
@@ -42,7 +43,9 @@ class Targets(NamedTuple):
 
 def _one_spelling(column: Column) -> Column:
     spellings: dict[str, str] = {}
-    return column.renamed(lambda text: spellings.setdefault(text.upper(), text))
+    return column.renamed(
+        lambda text: spellings.setdefault(unicodedata.normalize("NFKC", text).upper().rstrip("."), text)
+    )
 
 
 def _pairs(left: Column, right: Column) -> Pairs:
@@ -112,7 +115,7 @@ def read_mirna_regulators(path: Path) -> Pairs:
 def _lines(path: Path) -> list[tuple[int, list[str]]]:
     if path.suffix.lower() in sheets.SPREADSHEETS:
         return next(sheets.readings(path), [])
-    lines = sheets.decode(read_whole(path, LARGEST_TABLE), path).splitlines()
+    lines = sheets.decode(read_whole(path, LARGEST_TABLE, MOST_ROWS), path).splitlines()
     return [(at, line.split("\t")) for at, line in enumerate(lines, 1) if line.strip() and line[0] != "#"]
 
 

@@ -16,7 +16,7 @@ from mirquant.formats.arrow import dictionary_of
 from mirquant.formats.sheets import Headers
 from mirquant.formats.streams import read_whole
 
-LARGEST_TABLE = 2_000_000_000
+LARGEST_TABLE, MOST_ROWS = 2_000_000_000, 20_000_000
 HEAD = 1 << 16
 
 Ints = NDArray[np.int64]
@@ -90,7 +90,7 @@ def _read_regular(
     """By Arrow, which decodes only the columns that are wanted. miRCancer's titles are not UTF-8."""
     from pyarrow import csv as arrow_csv
 
-    data = read_whole(path, LARGEST_TABLE).removeprefix(b"\xef\xbb\xbf")
+    data = read_whole(path, LARGEST_TABLE, MOST_ROWS).removeprefix(b"\xef\xbb\xbf")
     lines = data[:HEAD].splitlines(keepends=True)[: sheets.TITLE_ROWS]
     for separator in sheets.SEPARATORS:
         heads = (next(csv.reader([line.decode(errors="replace")], delimiter=separator), []) for line in lines)
@@ -132,6 +132,6 @@ def _read_regular(
 
 
 def _cleaned(text: str) -> str:
-    text = text.strip() if text.isascii() else sheets.clean_text(text)
+    text = text.strip() if text.isascii() and text.isprintable() else sheets.clean_text(text)
     quoted = len(text) > 1 and text[0] == text[-1] == '"'
     return tsv.from_cell(text[1:-1].replace('""', '"').strip() if quoted else text)

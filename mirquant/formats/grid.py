@@ -15,7 +15,21 @@ from mirquant.errors import InputError
 from mirquant.formats import sheets, tsv
 from mirquant.formats.expression import Floats, check_size
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "-", "undetermined"}
+MISSING = {
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "nd",
+    "-",
+    "undetermined",
+    "undet.",
+    "no ct",
+    "n.d.",
+}
 NOT_DATA = re.compile(r"(grand )?(total|sum)s?:?|__\w+|`+", re.IGNORECASE)
 IDENTIFIER = re.compile(r"^(#|index|unnamed: 0|samples?|patient|no\.?|)$|id(_ref)?$|probe", re.IGNORECASE)
 POINTED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")

@@ -6,20 +6,23 @@ import numpy as np
 
 from mirquant.formats.expression import Expression
 from mirquant.formats.grid import Grid
+from mirquant.formats.sheets import plain_name
 
 BASES = "ACGU"
 LABEL = "classification"
+MOST_COLUMNS = 2000
 SEED = [f"position{position}_{base}" for position, base in product(range(2, 8), BASES)]
 
 
 def is_one_hot(table: Grid) -> bool:
-    return {LABEL, *SEED}.issubset(table.columns)
+    return set(map(plain_name, [LABEL, *SEED])).issubset(map(plain_name, table.columns[:MOST_COLUMNS]))
 
 
 def read_one_hot(table: Grid, origin: str) -> Expression:
     """A seed stands in for a patient: sites of one seed share these features, and mostly their label."""
-    label = table.columns.index(LABEL)
-    flags = table.values[:, [table.columns.index(name) for name in SEED]].reshape(
+    places = {plain_name(name): at for at, name in enumerate(table.columns)}
+    label = places[LABEL]
+    flags = table.values[:, [places[plain_name(name)] for name in SEED]].reshape(
         len(table.rows), -1, len(BASES)
     )
     annotations = {
@@ -29,7 +32,7 @@ def read_one_hot(table: Grid, origin: str) -> Expression:
     samples = table.rows
     if len(set(samples)) < len(samples):
         samples = [f"{name} (row {row})" for row, name in enumerate(samples, 1)]
-    features = [name for name in table.columns if name != LABEL]
+    features = table.columns[:label] + table.columns[label + 1 :]
     note = "the sites of a seed stay in one fold, unless --patient-column is none"
     return Expression(
         origin,

@@ -15,7 +15,7 @@ from mirquant.formats.streams import read_whole
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",\t;|"
 INVISIBLE = {0x00: None, 0x200B: None, 0xFEFF: None, 0xA0: " ", 0x202F: " "}
-LARGEST_SHEET = 100_000_000
+LARGEST_SHEET, MOST_LINES = 100_000_000, 5_000_000
 TITLE_ROWS = 50  # the header is looked for this far down
 
 
@@ -89,7 +89,7 @@ def readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
         for cells in worksheets(path):
             yield _tidy(enumerate(([cell_text(cell) for cell in row] for row in cells), 1))
         return
-    text = decode(read_whole(path, LARGEST_SHEET), path)
+    text = decode(read_whole(path, LARGEST_SHEET, MOST_LINES), path)
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         try:

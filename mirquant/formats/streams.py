@@ -22,6 +22,8 @@ BGZF_MARKS = (b"\x1f\x8b\x08\x04", b"\x06\x00BC\x02\x00")
 BGZF_BLOCK = 1 << 16
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 NO_BGZF_END = "the BGZF end marker is missing, so the file is cut short; copy or download it again"
+ARROW_OR_PARQUET = (b"ARROW1", b"PAR1", b"\xff\xff\xff\xff")
+LONGEST_LINE = 20_000_000
 UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "a Zstandard file; pipe it in with `zstd -dc FILE | mirquant quantify -`",
     b"PK\x03\x04": "a zip archive; unpack it first",
@@ -271,10 +273,10 @@ def _source_of(file: BinaryIO, path: str) -> Source:
     return Source(file, stream) if is_pipe(path) else PlainFile(file)
 
 
-def read_whole(path: Path, most: int) -> bytes:
-    """A file's content, unpacked if it is compressed."""
+def read_whole(path: Path, most: int, most_lines: int | None = None) -> bytes:
+    """A file's content, unpacked if it is compressed. `most_lines` is for tables."""
     parts: list[bytes] = []
-    buffer = memoryview(engine.Bytes(1 << 20))
+    buffer, lines, unbroken = memoryview(engine.Bytes(1 << 20)), 0, 0
     with closing(open_source(str(path))) as source:
         while len(parts) * len(buffer) <= most:
             filled = source.claim(buffer)()
@@ -283,4 +285,12 @@ def read_whole(path: Path, most: int) -> bytes:
                 raise InputError(f"{path}: {filled.damage}")
             if filled.last:
                 return b"".join(parts)
+            if most_lines and not parts[0].startswith(ARROW_OR_PARQUET):
+                ends = parts[-1].count(b"\n") or parts[-1].count(b"\r")
+                lines, unbroken = lines + ends, 0 if ends else unbroken + filled.size
+                if lines > most_lines or unbroken > LONGEST_LINE:
+                    raise InputError(
+                        f"{path}, line {lines + 1:,}: the table is past the limit of {most_lines:,} lines, "
+                        f"each of {LONGEST_LINE // 10**6} MB"
+                    )
     raise InputError(f"{path}: the file is larger than the limit of {most // 10**6:,} MB")

@@ -13,9 +13,9 @@ from mirquant.errors import InputError
 from mirquant.formats import arrow, grid, sheets
 from mirquant.formats.expression import Expression, check_size, finished
 from mirquant.formats.one_hot import is_one_hot, read_one_hot
-from mirquant.formats.streams import read_whole
+from mirquant.formats.streams import ARROW_OR_PARQUET, read_whole
 
-LARGEST_TEXT = 4_000_000_000
+LARGEST_TEXT, MOST_LINES = 4_000_000_000, 1_000_000
 MIRNA = re.compile(r"(^|[^a-z])(mir|let[-._]?7|mimat)[-._]?[a-z]?\d|let[-._]?7", re.IGNORECASE)
 COUNTS_FORMAT_VERSION = 1
 
@@ -58,8 +58,8 @@ def _read(source: Path | pa.Table, names: Path | None, molecules: bool | None) -
             raise InputError(f"{source}: this folder is neither a result of `quantify` nor a GDC download")
     if source.suffix.lower() in sheets.SPREADSHEETS:
         return grid.grid_of_spreadsheet(source)
-    data = read_whole(source, LARGEST_TEXT)
-    if data.startswith((b"ARROW1", b"PAR1", b"\xff\xff\xff\xff")):
+    data = read_whole(source, LARGEST_TEXT, MOST_LINES)
+    if data.startswith(ARROW_OR_PARQUET):
         return _of_arrow(_arrow_table(data, source), str(source), molecules)
     if data.lstrip(b'\xef\xbb\xbf"').startswith(b"!Series_"):
         from mirquant.formats.geo import read_series_matrix

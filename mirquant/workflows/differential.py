@@ -80,16 +80,21 @@ def _indicators(labels: Ints) -> Floats:
 def _covariate(data: Labelled, name: str, texts: list[str], numeric: bool = True) -> Floats:
     if lacking := [sample for sample, text in zip(data.table.samples, texts, strict=True) if not text]:
         raise InputError(
-            f"these samples have no {name}: {listed(lacking)}. Fill it in, or empty their labels."
+            f"{data.sheet}: these samples have no {name}: {listed(lacking)}. Fill it in, or empty their "
+            "labels."
         )
     numbers = np.array([number_in(text) for text in texts])
     if numeric and not np.isnan(numbers).any():
         return ((numbers - numbers.mean()) / (numbers.std() or 1))[:, None]
     levels, labels = coded(texts)
     if numeric and np.isnan(numbers).mean() < 0.2 and len(levels) > 10:
-        raise InputError(f"the covariate {name} is a number, but has {texts[np.isnan(numbers).argmax()]!r}")
+        raise InputError(
+            f"{data.sheet}: the covariate {name} is a number, but has {texts[np.isnan(numbers).argmax()]!r}"
+        )
     if len(levels) > MOST_COLUMNS:
-        raise InputError(f"{name} has {len(levels):,} values, which is past the limit of {MOST_COLUMNS}")
+        raise InputError(
+            f"{data.sheet}: {name} has {len(levels):,} values, which is past the limit of {MOST_COLUMNS}"
+        )
     return _indicators(labels)
 
 

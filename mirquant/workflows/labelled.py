@@ -28,6 +28,7 @@ CONTROLS = {
     "normal", "control", "healthy", "benign", "negative", "adjacent", "non", "ctrl", "norm", "no",
     "false", "0",
 }  # fmt: skip
+GROUPED = re.compile(r"-?[1-9]\d{0,2}(([, ]\d{3})+([.,]\d+)?|(\.\d{3})+,\d+)")
 TCGA = re.compile(r"tcga-\w\w-\w{4}")
 HEADERS = {
     "sample": ("sample", "File Name", "sample_id", "sample_name", "samples", "id", "name", "barcode"),
@@ -70,6 +71,7 @@ class Labelled(NamedTuple):
     batches: list[str] | None
     left_out: dict[str, str]  # samples, and why
     about: Mapping[str, list[str]] = {}  # the sheet's other columns
+    sheet: str = "the sheet"  # for messages
 
     def fingerprint(self, *settings: Any) -> str:
         """Equal for two runs that would give the same result."""
@@ -94,15 +96,22 @@ class Labelled(NamedTuple):
             self.batches and [self.batches[row] for row in kept],
             self.left_out | dict.fromkeys(names, reason),
             {header: [texts[row] for row in kept] for header, texts in self.about.items()},
+            self.sheet,
         )
 
     def column(self, name: str, option: str) -> list[str]:
         """One of `about`, with '' where a sample has no value."""
         for header, texts in self.about.items():
             if sheets.plain_name(header) == sheets.plain_name(name):
+                for text in filter(GROUPED.fullmatch, texts):
+                    raise InputError(
+                        f"{self.sheet}, column {header!r}: save {text} without a thousands separator, or "
+                        "with a decimal point"
+                    )
                 return ["" if text.lower() in NO_LABEL else text for text in texts]
         raise UsageError(
-            f"{option} names {name!r}, but the other columns are: {listed(self.about, 30) or 'none'}"
+            f"{option} names {name!r}, but the other columns of {self.sheet} are: "
+            f"{listed(self.about, 30) or 'none'}"
         )
 
 
@@ -157,7 +166,16 @@ def read_labelled(
     about = {header: [joined[row].whole.get(header, "") for row in kept] for header in headers}
     used = [[own.get(column, "") for own in cells] for column in ("sample", "label", "patient")]
     about = {header: texts for header, texts in about.items() if texts not in used}
-    return Labelled(table, classes, labels, patients, batches if any(batches) else None, left_out, about)
+    return Labelled(
+        table,
+        classes,
+        labels,
+        patients,
+        batches if any(batches) else None,
+        left_out,
+        about,
+        str(sheet or table.origin),
+    )
 
 
 def check_trainable(data: Labelled, fewest: int = FEWEST_IN_CLASS) -> None:

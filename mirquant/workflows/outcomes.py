@@ -97,10 +97,13 @@ def _times_and_events(data: Labelled, time: str, event: str) -> tuple[Floats, Fl
         data.table.samples, texts, times, states, words, strict=True
     ):
         if text and not number >= 0:
-            raise InputError(f"the {time} of {sample} is {text!r}, but must be a number that is not negative")
+            raise InputError(
+                f"{data.sheet}: the {time} of {sample} is {text!r}, but must be a number that is not negative"
+            )
         if state and word not in HAPPENED | CENSORED:
             raise InputError(
-                f"the {event} of {sample} is {state!r}, but must be 1 or dead, or else 0 or alive"
+                f"{data.sheet}: the {event} of {sample} is {state!r}, but must be 1 or dead, or else 0 or "
+                "alive"
             )
     return times, np.array([word in HAPPENED if word else np.nan for word in words], float)
 
@@ -126,7 +129,7 @@ def _variables(
             variables[name][1][known] = codes
         elif clinic.clinical:
             raise InputError(
-                f"{name} must have 2 to {MOST_LEVELS} values among the patients, but has: "
+                f"{data.sheet}: {name} must have 2 to {MOST_LEVELS} values among the patients, but has: "
                 f"{listed(levels) or 'none'}"
             )
         else:
