@@ -12,9 +12,9 @@ from benchmarks.common import DATA, PEERS, Row, faster, lacks, print_table, race
 from benchmarks.simulate import random_utrs
 from mirquant import api
 from mirquant.annotation import sources
+from mirquant.annotation.annotator import Annotator
 from mirquant.reference.names import names_for
 from mirquant.targets.model import fit_pairs, score_pairs
-from mirquant.workflows.annotating import Annotator
 from mirquant.workflows.pairs import read_pairs
 from mirquant.workflows.peers import MIRQUANT
 

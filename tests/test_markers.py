@@ -172,3 +172,9 @@ def test_a_real_ct_table(data):
 def test_mistakes_are_named(columns, options, message):
     words = saved(*planted((3, 3)), **columns)
     assert message in fail("markers", *words, "--features", MIRNAS[0], "-o", "out", *options.split())
+
+
+def test_a_few_whole_numbers_are_not_taken_for_a_library():
+    table = write("t.csv", "gene,c1,c2,c3,t1,t2,t3\nscore,100,200,300,400,500,600\n")
+    (row,) = api.markers(table, write("s.csv", SHEET), features="score").table.to_pylist()
+    assert (row["auc"], row["cut"]) == (1, 350)

@@ -10,6 +10,7 @@ from mirquant.api.counting import PathLike
 from mirquant.api.options import as_path
 from mirquant.classify.recipe import Recipe, one_of
 from mirquant.errors import UsageError
+from mirquant.parallel import Workers
 from mirquant.workflows.study import Observer
 
 if TYPE_CHECKING:
@@ -31,10 +32,12 @@ def annotate(
     null: str = "random",
     aliases: PathLike | None = None,
     seed: int = 0,
+    jobs: int | None = None,
     overwrite: bool = False,
     observer: Observer | None = None,
 ) -> "Annotation":
     """The targets, pathways, diseases and regulators of some miRNAs, from the tables that are given."""
+    from mirquant.annotation.annotator import Annotator
     from mirquant.annotation.sources import EVIDENCE
     from mirquant.reference.names import names_for, species_of
     from mirquant.reports.annotate import SECTIONS, write_annotation
@@ -53,7 +56,7 @@ def annotate(
     wanted = panel_names(mirnas, None)
     names = names_for(species_of(wanted), as_path(aliases))
     result = annotating.annotate(
-        annotating.Annotator(wanted, names, null, Recipe(seed=seed).seed, say), given, evidence
+        Annotator(wanted, names, null, Recipe(seed=seed).seed, say), given, evidence, Workers(jobs).jobs
     )
     result.summary["fingerprint"] = fingerprint = digest_of(
         result.summary, *(table.to_pydict() for table in result.tables.values())

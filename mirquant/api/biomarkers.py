@@ -18,8 +18,9 @@ from mirquant.workflows.study import Observer
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from mirquant.workflows.analysis import Say
     from mirquant.workflows.differential import Differences
-    from mirquant.workflows.labelled import Labelled, Reading, Say
+    from mirquant.workflows.labelled import Labelled, Reading
     from mirquant.workflows.markers import Markers
     from mirquant.workflows.selecting import Panel
 
@@ -129,6 +130,7 @@ def markers(
     time_column: str | None = None,
     event_column: str | None = None,
     seed: int = 0,
+    jobs: int | None = None,
     overwrite: bool = False,
     observer: Observer | None = None,
     **options: Any,
@@ -151,7 +153,9 @@ def markers(
     fingerprint = data.fingerprint(columns, recipe, positive, clinic)
     files = ("markers.tsv", "levels.tsv", "clinical.tsv", "survival.tsv")
     with result_folder(as_path(output), files, fingerprint, overwrite, say) as publish:
-        result = check_markers(data, columns, recipe.transform, positive, clinic, seed, say)
+        result = check_markers(
+            data, columns, recipe.transform, positive, clinic, seed, Workers(jobs).jobs, say
+        )
         result.summary["fingerprint"] = fingerprint
         publish(partial(write_markers, result=result))
     return result

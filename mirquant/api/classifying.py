@@ -160,6 +160,7 @@ def predict(
     *,
     priors: Mapping[str, float] | None = None,
     transform: str | None = None,
+    jobs: int | None = None,
     overwrite: bool = False,
     observer: Observer | None = None,
     **options: Any,
@@ -175,7 +176,9 @@ def predict(
         own := model.predictor.scaling.transform
     ):
         raise UsageError(f"the model was trained with --transform {own}, and can use no other")
-    calls = predict_table(as_path(counts), model, reading_of(options), priors, (observer or Observer()).say)
+    calls = predict_table(
+        as_path(counts), model, reading_of(options), priors, Workers(jobs).jobs, (observer or Observer()).say
+    )
     if output is not None:
         write_file(Path(output), tsv.arrow_bytes(calls), overwrite)
     return calls

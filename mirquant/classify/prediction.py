@@ -12,6 +12,7 @@ from mirquant.classify.model import Model
 from mirquant.classify.scorers import Linear
 from mirquant.errors import UsageError, listed
 from mirquant.formats.expression import KINDS, SEQUENCING, WHOLE, Expression, Floats
+from mirquant.parallel import in_order
 from mirquant.reference.names import Link, Names, link_features, species_of
 
 NO_CALL = "no_call"
@@ -70,6 +71,7 @@ def call_samples(
     names: Names,
     priors: Mapping[str, float] | None = None,
     as_one: Sequence[str] = (),
+    threads: int = 1,
 ) -> Calls:
     """The classes in `as_one` need not be told from each other."""
     odds = prior_odds(model.classes, priors)
@@ -88,16 +90,16 @@ def call_samples(
         notes[0] += f". The others count for no class: {listed(lacking, 5)}. --aliases can match more."
     if model.predictor.scaling.kind in WHOLE and table.kind not in WHOLE:
         notes.append("the values are not counts, so their depth cannot be checked")
-    gated = call_samples(model.gate, table, names, as_one=model.accepted) if model.gate else None
+    gated = (
+        call_samples(model.gate, table, names, as_one=model.accepted, threads=threads) if model.gate else None
+    )
 
-    calls = Calls([], [], np.empty((count, len(odds))), [], [], notes)
-    for start in range(0, count, CHUNK):
-        rows = slice(start, start + CHUNK)
+    def call(rows: slice) -> Calls:
         depths = np.nansum(table.values[rows], axis=1)
         raw = project(table.values[rows], links, scaling.means, table.kind == "log")
         if table.kind == "rpm":  # as a library of a million reads
             raw *= 1e6 / np.maximum(depths, 1e-300)[:, None]
-        chunk = _call(
+        return _call(
             model._replace(predictor=model.predictor._replace(scaling=scaling._replace(kind=table.kind))),
             raw,
             depths,
@@ -105,6 +107,10 @@ def call_samples(
             inputs,
             np.isin(model.classes, as_one),
         )
+
+    calls = Calls([], [], np.empty((count, len(odds))), [], [], notes)
+    parts = [slice(start, start + CHUNK) for start in range(0, count, CHUNK)]
+    for rows, chunk in zip(parts, in_order(call, parts, min(threads, len(parts))), strict=True):
         calls.probabilities[rows] = chunk.probabilities
         calls.predictions.extend(chunk.predictions)
         calls.reasons.extend(chunk.reasons)

@@ -7,6 +7,7 @@ from mirquant.cli.options import (
     add_aliases,
     add_evidence,
     add_folder,
+    add_jobs,
     add_overwrite,
     add_quiet,
     add_seed,
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--null", metavar="NAME", help="random (default) for random miRNAs, or hypergeometric"
     )
-    for add_option in (add_aliases, add_seed, add_quiet, add_overwrite):
+    for add_option in (add_aliases, add_seed, add_jobs, add_quiet, add_overwrite):
         add_option(parser)
 
 

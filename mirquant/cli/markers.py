@@ -3,7 +3,7 @@
 import argparse
 
 from mirquant.api import markers
-from mirquant.cli.options import add_folder, add_qpcr, add_seed, add_table, given
+from mirquant.cli.options import add_folder, add_jobs, add_qpcr, add_seed, add_table, given
 from mirquant.cli.progress import Console
 
 SHOWN = 12
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--time-column", metavar="NAME", help="the sheet's follow-up time, if it is not 'time'")
     add("--event-column", metavar="NAME", help="whether it ended in death, if it is not 'event' or 'status'")
     add_seed(group)
+    add_jobs(group)
     add_qpcr(parser)
 
 

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 from mirquant.api import predict
-from mirquant.cli.options import add_table, given
+from mirquant.cli.options import add_jobs, add_table, given
 from mirquant.cli.progress import Console
 from mirquant.formats.tsv import arrow_bytes
 
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how common the classes are (default: equally)",
     )
     add("--transform", metavar="NAME", help="stop unless the model uses this one")
+    add_jobs(parser)
     add_table(parser, labelled=False)
 
 

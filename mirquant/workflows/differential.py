@@ -16,8 +16,9 @@ from mirquant.formats import arrow
 from mirquant.formats.expression import WHOLE, Floats
 from mirquant.formats.sheets import number_in
 from mirquant.significance import benjamini_hochberg
-from mirquant.workflows.analysis import Analysis, heading
-from mirquant.workflows.labelled import Labelled, Say, check_trainable, class_number, coded, control_class
+from mirquant.workflows.analysis import Analysis, Say, heading
+from mirquant.workflows.classes import class_number, coded, control_class
+from mirquant.workflows.labelled import Labelled, check_trainable
 
 METHODS = ("limma", "euclidean", "multigroup")
 PAIRINGS = ("auto", "block", "correlation", "none")

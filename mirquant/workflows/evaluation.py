@@ -17,8 +17,9 @@ from mirquant.errors import InputError, UsageError, listed
 from mirquant.formats.expression import Floats
 from mirquant.parallel import Workers
 from mirquant.reference.names import Names
-from mirquant.workflows.analysis import heading
-from mirquant.workflows.labelled import TCGA, Labelled, Say, positive_class
+from mirquant.workflows.analysis import Say, heading
+from mirquant.workflows.classes import positive_class
+from mirquant.workflows.labelled import TCGA, Labelled
 from mirquant.workflows.training import check_size, train_model
 
 SCHEMES = ("kfold", "loo", "batch")

@@ -1,8 +1,7 @@
 """An expression table joined with its labels, its patients and its batches."""
 
 import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,17 +16,13 @@ from mirquant.errors import InputError, UsageError, listed
 from mirquant.formats import sheets
 from mirquant.formats.expression import SEQUENCING, Expression
 from mirquant.formats.tables import read_expression
-from mirquant.workflows.analysis import Say as Say
-from mirquant.workflows.analysis import digest_of
+from mirquant.workflows.analysis import Say, digest_of
+from mirquant.workflows.classes import coded
 from mirquant.workflows.samples import ENDING
 
 FEWEST_IN_CLASS = 3
 MOST_CLASSES = 200
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?"}
-CONTROLS = {
-    "normal", "control", "healthy", "benign", "negative", "adjacent", "non", "ctrl", "norm", "no",
-    "false", "0",
-}  # fmt: skip
 GROUPED = re.compile(r"-?[1-9]\d{0,2}(([, ]\d{3})+([.,]\d+)?|(\.\d{3})+,\d+)")
 TCGA = re.compile(r"tcga-\w\w-\w{4}")
 HEADERS = {
@@ -200,36 +195,6 @@ def check_trainable(data: Labelled, fewest: int = FEWEST_IN_CLASS) -> None:
                 f"{listed(small)}. "
                 "Correct their labels, or leave them empty."
             )
-
-
-def class_number(classes: list[str], stated: str, option: str) -> int:
-    keys = [name.casefold() for name in classes]
-    if stated.casefold() not in keys:
-        raise UsageError(f"{option} is {stated!r}, but the classes are {listed(classes)}")
-    return keys.index(stated.casefold())
-
-
-def control_class(classes: list[str]) -> int:
-    """The first that is named like a control, or else the first."""
-    words = (re.split(r"[\s_-]+", name.casefold()) for name in classes)
-    return int(np.argmax([not CONTROLS.isdisjoint(own) for own in words]))
-
-
-def positive_class(classes: list[str], stated: str | None) -> int | None:
-    """Of two classes, the one that is not the control."""
-    if stated is not None:
-        return class_number(classes, stated, "--positive")
-    return 1 - control_class(classes) if len(classes) == 2 else None
-
-
-def coded(texts: list[str]) -> tuple[list[str], Ints]:
-    """`Tumor` and `tumor` are one class, under its commonest spelling."""
-    spellings: dict[str, str] = {}
-    plain = {text: unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in set(texts)}
-    for text, _ in Counter(texts).most_common():
-        spellings.setdefault(plain[text], text)
-    keys = {key: number for number, key in enumerate(sorted(spellings))}
-    return [spellings[key] for key in keys], np.array([keys[plain[text]] for text in texts], np.int64)
 
 
 def _read_sheet(sheet: Path, reading: Reading) -> list[sheets.Row]:

@@ -1,17 +1,19 @@
 """Checking a named panel: each feature as a test, against clinical columns, and against survival."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mirquant.biomarkers.roc import Roc, roc_of
-from mirquant.classify.transforms import Ints, fit_scaling, logged, per_million
+from mirquant.classify.transforms import FEWEST_TO_CENTRE, Ints, fit_scaling, logged, per_million
 from mirquant.errors import UsageError
 from mirquant.formats import arrow
 from mirquant.formats.expression import WHOLE, Floats
-from mirquant.workflows.analysis import Analysis, heading
-from mirquant.workflows.labelled import Labelled, Say, control_class, positive_class
+from mirquant.parallel import in_order
+from mirquant.workflows.analysis import Analysis, Say, heading
+from mirquant.workflows.classes import control_class, positive_class
+from mirquant.workflows.labelled import Labelled
 from mirquant.workflows.outcomes import Clinic, against_outcomes
 
 if TYPE_CHECKING:
@@ -36,7 +38,10 @@ def _levels(
     data: Labelled, columns: Ints, transform: str | None, controls: np.ndarray
 ) -> tuple[Floats, Floats, str]:
     """The features' values, their log2 values, and the unit of the former."""
-    table, logs = data.table, logged(data.table)[:, columns]
+    table = data.table
+    if table.kind in WHOLE and len(table.features) < FEWEST_TO_CENTRE:  # their sum is no library's size
+        table = replace(table, kind="intensity")
+    logs = logged(table)[:, columns]
     if transform not in (None, "none"):
         scaling, _ = fit_scaling(table.values, data.labels, table.kind, transform or "", columns)
         values = np.full(table.values.shape, np.nan)
@@ -63,6 +68,7 @@ def check_markers(
     positive: str | None,
     clinic: Clinic,
     seed: int,
+    threads: int,
     say: Say,
 ) -> Markers:
     if len(columns) > MOST_MARKERS:
@@ -71,9 +77,10 @@ def check_markers(
     controls = data.labels == control if chosen is None else data.labels != chosen
     values, logs, unit = _levels(data, columns, transform, controls | (not controls.any()))
     names = [data.table.features[column] for column in columns]
-    rows, rocs = [], {}
-    for at, name in enumerate(names):
-        known = ~np.isnan(values[:, at])
+    rocs = {}
+
+    def tested(at: int) -> list[list[Any]]:
+        name, known, rows = names[at], ~np.isnan(values[:, at]), []
         for label in range(len(data.classes)) if chosen is None else [chosen]:
             own, figures = data.labels == label, ["", *[np.nan] * 6]
             sizes = int((own & known).sum()), int((~own & known).sum())
@@ -95,6 +102,10 @@ def check_markers(
                     *sizes,
                 ]
             )
+        return rows
+
+    rows = [row for own in in_order(tested, range(len(names)), threads) for row in own]
+    rocs = {key: rocs[key] for row in rows if (key := (row[0], row[4])) in rocs}  # in the panel's order
     levels: dict[str, Any] = {
         "sample": data.table.samples * len(names),
         "label": [data.classes[label] for label in data.labels] * len(names),

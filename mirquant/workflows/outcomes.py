@@ -11,7 +11,9 @@ from mirquant.formats import arrow
 from mirquant.formats.expression import Floats
 from mirquant.formats.sheets import number_in, plain_name
 from mirquant.significance import benjamini_hochberg
-from mirquant.workflows.labelled import Labelled, Say, coded
+from mirquant.workflows.analysis import Say
+from mirquant.workflows.classes import coded
+from mirquant.workflows.labelled import Labelled
 
 if TYPE_CHECKING:
     from mirquant.biomarkers.clinical import Survival

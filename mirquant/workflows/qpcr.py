@@ -10,7 +10,8 @@ from mirquant.errors import InputError, UsageError, listed
 from mirquant.formats.expression import KINDS, LAST_CYCLE
 from mirquant.formats.tables import MIRNA
 from mirquant.reference.names import spelling
-from mirquant.workflows.labelled import Labelled, Say
+from mirquant.workflows.analysis import Say
+from mirquant.workflows.labelled import Labelled
 
 
 def _reference_columns(data: Labelled, references: Sequence[str]) -> list[int]:

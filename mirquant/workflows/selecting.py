@@ -15,9 +15,10 @@ from mirquant.classify.transforms import class_means
 from mirquant.formats import arrow
 from mirquant.formats.expression import Floats
 from mirquant.parallel import Workers
-from mirquant.workflows.analysis import Analysis, heading
+from mirquant.workflows.analysis import Analysis, Say, heading
+from mirquant.workflows.classes import positive_class
 from mirquant.workflows.evaluation import Design, outer_splits
-from mirquant.workflows.labelled import Labelled, Say, positive_class
+from mirquant.workflows.labelled import Labelled
 
 QUICK = {"forward", "fisher", "multigroup"}
 QUICK_VALUES = 2_000_000

@@ -16,7 +16,8 @@ from mirquant.classify.validation import fit_all
 from mirquant.errors import UsageError
 from mirquant.parallel import Workers, one_blas_thread
 from mirquant.reference.names import names_for, species_of
-from mirquant.workflows.labelled import Labelled, Reading, Say, check_trainable
+from mirquant.workflows.analysis import Say
+from mirquant.workflows.labelled import Labelled, Reading, check_trainable
 from mirquant.workflows.panels import Panel, panel_columns, panel_names
 
 MOST_FOR_SVM = 20_000  # samples: the kernel takes 8 bytes for each pair
