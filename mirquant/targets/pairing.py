@@ -18,9 +18,9 @@ UNPAIRED, WOBBLE, WATSON_CRICK = range(3)
 PAIRS = ([1, 2, 0, 3, 2, 3], [2, 1, 3, 0, 3, 2])  # C:G, G:C, A:U, U:A, G:U and U:G
 TYPES, KINDS = np.full((5, 5), 6), np.zeros((5, 5), np.int64)
 TYPES[PAIRS], KINDS[PAIRS] = range(6), [WATSON_CRICK] * 4 + [WOBBLE] * 2
-# Where each group of weights starts: a kind of pair at a position, two stacked pairs, two facing bases, the
+# The groups of weights: for a kind of pair at a position (from 0), two stacked pairs, two facing bases, the
 # duplex's place in the site, a loop that closes at a position, and a duplex that starts at one.
-BY_POSITION, STACKS, FACING, PLACES, LOOPS, STARTS, WEIGHTS = np.cumsum([0, 60, 49, 25, 23, 20, 20]).tolist()
+STACKS, FACING, PLACES, LOOPS, STARTS, WEIGHTS = np.cumsum([60, 49, 25, 23, 20, 20]).tolist()
 EXTENSION = 0.65  # the odds of one more base in a loop
 RARITY = 0.6  # a pair counts for more if the site has little of that base
 HELICES = 2 * POSITIONS + 7
