@@ -87,6 +87,7 @@ def grid_of_text(lines: Lines, origin: str) -> Grid:
             "quotechar": '"',
             "comments": None,
             "ndmin": 2,
+            "encoding": None,  # or NumPy 1 hands the converter bytes
             "converters": {0: keep_name},
         }
         with suppress(ValueError):
