@@ -221,7 +221,7 @@ cdef class Matcher:
             placement.mismatches = wrong
             rank = popcount(wrong & below(self.seed_length))
             return rank if offset >= SHIFT and length <= end and rank <= self.mismatches else NO_MATCH
-        if offset > 2 * SHIFT or length > end + LONGER:
+        if offset > 2 * SHIFT or not 0 < length <= end + LONGER:
             return NO_MATCH
         # Far into unknown flanks at both ends, it is a piece of some longer RNA. Mouse miR-5099 has many.
         if text.other & 1 and text.other >> (length - 1) & 1 and (offset == 0 or length > end + LONGEST_TAIL):

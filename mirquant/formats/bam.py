@@ -9,6 +9,7 @@ import pysam
 from mirquant import __version__
 
 MATCH, SOFT_CLIP = 0, 4
+FAST: list[Any] = [b"level=1"]  # as bytes, which older versions of pysam need
 
 
 def write_bam(path: Path, sample: str, matures: dict[str, int], isomirs: Iterable[dict[str, Any]]) -> None:
@@ -29,7 +30,7 @@ def write_bam(path: Path, sample: str, matures: dict[str, int], isomirs: Iterabl
     numbers = {name: number for number, name in enumerate(matures)}
     rows = sorted(isomirs, key=lambda row: (numbers[row["mirna"]], max(row["shift_5p"], 0)))
     serial = 0
-    with pysam.AlignmentFile(str(path), "wb", header=header, threads=2, format_options=["level=1"]) as bam:
+    with pysam.AlignmentFile(str(path), "wb", header=header, threads=2, format_options=FAST) as bam:
         for row in rows:
             front, back = max(-row["shift_5p"], 0), max(row["shift_3p"], 0) + len(row["tail"])
             parts = [(SOFT_CLIP, front), (MATCH, len(row["sequence"]) - front - back), (SOFT_CLIP, back)]
