@@ -235,3 +235,9 @@ def test_elimination_finds_the_alon_genes(data):
     assert genes & set(panel.features)
     assert len(panel.features) <= 30
     assert len(genes & set(panel.tables["ranking"]["feature"][:30].to_pylist())) >= 3
+
+
+def test_many_small_classes_keep_their_labels_when_a_forest_is_subsampled():
+    labels = np.arange(2050) % 41
+    codes = np.tile(labels.astype(np.uint8), (2, 1))
+    assert out_of_bag(codes, labels, 40, np.random.default_rng(0), 1).error < 0.05

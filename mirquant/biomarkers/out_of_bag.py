@@ -109,7 +109,7 @@ def out_of_bag(
             else np.arange(len(labels))
         )
         votes, sums = np.zeros((len(labels), labels.max() + 1)), np.zeros((2, len(codes)))
-        own, part = votes[rows], codes if len(rows) == len(labels) else codes.take(rows, axis=1)
+        own, part = votes[rows], codes.take(rows, axis=1) if len(labels) > MOST_SAMPLES else codes
         _tally(part, labels[rows], int(len(codes) ** 0.5), seeds, shuffle, own, sums)
         votes[rows] = own
         return votes, sums
