@@ -1,13 +1,11 @@
 """The function behind `annotate`."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mirquant.api.counting import PathLike
-from mirquant.api.options import as_path
+from mirquant.api.options import as_path, as_paths
 from mirquant.classify.recipe import Recipe, one_of
 from mirquant.errors import UsageError
 from mirquant.parallel import Workers
@@ -45,10 +43,7 @@ def annotate(
     from mirquant.workflows.analysis import digest_of, result_folder
     from mirquant.workflows.panels import panel_names
 
-    lists = [
-        [Path(own)] if isinstance(own, str | os.PathLike) else list(map(Path, own))
-        for own in (gene_sets, diseases, tf_mirna, tf_gene)
-    ]
+    lists = map(as_paths, (gene_sets, diseases, tf_mirna, tf_gene))
     given, say = annotating.Sources(as_path(targets), *lists), (observer or Observer()).say
     if not (given.targets or given.diseases or given.tf_mirna):
         raise UsageError("pass a table to look the miRNAs up in: --targets, --diseases or --tf-mirna")

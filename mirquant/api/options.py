@@ -16,6 +16,11 @@ def as_path(value: Any) -> Any:
     return Path(value) if isinstance(value, str | os.PathLike) else value
 
 
+def as_paths(value: Any) -> list[Path]:
+    """Of one path or of several."""
+    return [Path(value)] if isinstance(value, str | os.PathLike) else list(map(Path, value))
+
+
 def taken(options: dict[str, Any], kind: Any) -> dict[str, Any]:
     """Removes from `options` those that are fields of a dataclass."""
     return {field.name: options.pop(field.name) for field in fields(kind) if field.name in options}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mirquant.api.classifying import evaluate
 from mirquant.api.counting import PathLike
-from mirquant.api.options import as_path
+from mirquant.api.options import as_path, as_paths
 from mirquant.biomarkers.selection import words_of
 from mirquant.classify.recipe import Recipe, one_of
 from mirquant.errors import InputError, UsageError
@@ -144,7 +144,7 @@ def compare_on_subsamples(
     from mirquant.reports.targets import write_comparison
     from mirquant.workflows.analysis import Analysis, digest_of, heading, result_folder
 
-    given = [Path(tables)] if isinstance(tables, str | os.PathLike) else list(map(Path, tables))
+    given = as_paths(tables)
     paths = [path for one in given for path in (sorted(one.glob("sample[0-9]*")) if one.is_dir() else [one])]
     if not paths:
         raise InputError(f"{' '.join(map(str, given))}: there is no table named like sample0")

@@ -30,7 +30,7 @@ def _shadows(
     """Of shuffled copies of all the features, the `count` that follow the labels best.
 
     The features that are left are the luckiest of all, so their shadows must be too. With shadows of only
-    those features, as in the original, 2,000 columns of noise yield about ten confirmed ones.
+    those features, as in the original, a wide table of noise yields several confirmed ones.
     """
     shuffled = rng.permuted(np.resize(codes, (max(count, len(codes)), len(labels))), axis=1)
     if count >= len(shuffled):

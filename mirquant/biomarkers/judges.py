@@ -8,7 +8,7 @@ import numpy as np
 from mirquant.biomarkers.selection import Samples
 from mirquant.classify.calibration import balanced_weights, per_class
 from mirquant.classify.folds import stratified_folds
-from mirquant.classify.learners import Training, learner_of
+from mirquant.classify.learners import fit_untuned
 from mirquant.classify.transforms import Ints
 from mirquant.formats.expression import Floats
 from mirquant.parallel import in_order
@@ -51,15 +51,12 @@ class Judge:
 
     def logits(self, kept: list[int], candidates: Ints) -> Floats:
         """Classes by candidates by samples, each from the fold that left it out."""
-        learner, labels = learner_of(self.classifier), self.samples.labels
+        labels = self.samples.labels
         logits = np.empty((self.classes, len(candidates), len(labels)))
         for at, candidate in enumerate(candidates):
             values = self.columns[[*kept, candidate]].T
             for train, test in self.splits:
-                weights = balanced_weights(labels[train]) * len(train)
-                scorer = next(
-                    learner.fit(Training(values[train], labels[train], weights, 0), [learner.usual])
-                )
+                scorer = fit_untuned(self.classifier, values[train], labels[train], 0)
                 logits[:, at, test] = per_class(scorer.scores(values[test])).T
         return logits
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from mirquant.biomarkers.selection import METHODS, USUAL_SIZE, Samples, Selection, Selector
-from mirquant.classify.calibration import balanced_weights
-from mirquant.classify.learners import Training, learner_of
+from mirquant.classify.learners import fit_untuned
 from mirquant.classify.transforms import Ints
 from mirquant.formats.expression import Floats
 
@@ -52,9 +51,7 @@ def consensus(samples: Samples, selector: Selector) -> Selection:
         if name in METHODS:
             scores = select_features(samples, replace(selector, method=name, size=None)).scores
         else:
-            learner, weights = learner_of(name), balanced_weights(samples.labels) * len(samples.labels)
-            training = Training(samples.values, samples.labels, weights, samples.seed)
-            scores = next(learner.fit(training, [learner.usual])).importance()
+            scores = fit_untuned(name, samples.values, samples.labels, samples.seed).importance()
         scaled[f"score_{name}"] = (scores - scores.min()) / max(np.ptp(scores), 1e-300)
     mean = np.mean(list(scaled.values()), axis=0)
     size = selector.size or max(int((mean > 0.5).sum()), FEWEST_IN_CONSENSUS)

@@ -6,9 +6,9 @@ import numpy as np
 
 from mirquant.biomarkers.methods import select_features
 from mirquant.biomarkers.selection import USUAL_SIZE, Samples, Selector
-from mirquant.classify.calibration import balanced_weights, per_class, softmax
+from mirquant.classify.calibration import per_class, softmax
 from mirquant.classify.folds import Split
-from mirquant.classify.learners import Training, learner_of
+from mirquant.classify.learners import fit_untuned
 from mirquant.classify.recipe import Recipe
 from mirquant.classify.training import Dataset, scaled
 from mirquant.classify.transforms import Ints
@@ -28,15 +28,9 @@ def try_fold(data: Dataset, task: tuple[Recipe, Selector, Split]) -> Trial:
     found = select_features(Samples(values, labels, data.patients[train], recipe.seed), selector)
     sizes = {"panel": found.size or USUAL_SIZE, "all": len(found.order)}
     sizes |= {str(size): size for size in PANEL_SIZES if size < len(found.order)}
-    learner, weights, probabilities = (
-        learner_of(recipe.classifier),
-        balanced_weights(labels) * len(labels),
-        {},
-    )
+    probabilities = {}
     for name, size in sizes.items():
         columns = np.sort(found.order[:size])
-        scorer = next(
-            learner.fit(Training(values[:, columns], labels, weights, recipe.seed), [learner.usual])
-        )
+        scorer = fit_untuned(recipe.classifier, values[:, columns], labels, recipe.seed)
         probabilities[name] = softmax(per_class(scorer.scores(unseen[:, columns])))
     return Trial(scaling.columns[found.chosen], probabilities)

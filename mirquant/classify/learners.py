@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mirquant._native import svm
+from mirquant.classify.calibration import balanced_weights
 from mirquant.classify.scorers import Kernel, Linear, Products, Scorer, Trees
 from mirquant.classify.transforms import Ints, class_means
 from mirquant.formats.expression import Floats
@@ -40,11 +41,6 @@ class Training(NamedTuple):
 class Learner(NamedTuple):
     grid: list[Point]
     fit: Callable[[Training, Sequence[Point]], Iterator[Scorer]]
-
-    @property
-    def usual(self) -> Point:
-        """For where there is no time to tune."""
-        return self.grid[len(self.grid) // 2]
 
 
 def _unbounded(features: int) -> Floats:
@@ -188,3 +184,10 @@ def learner_of(classifier: str) -> Learner:
     """`random-forest:50` is a forest of 50 trees."""
     name, _, trees = classifier.partition(":")
     return LEARNERS[name]._replace(fit=partial(_trees, int(trees))) if trees else LEARNERS[name]
+
+
+def fit_untuned(classifier: str, values: Floats, labels: Ints, seed: int) -> Scorer:
+    """At the middle of its grid and with class weights, for where there is no time to tune."""
+    grid, fit = learner_of(classifier)
+    training = Training(values, labels, balanced_weights(labels) * len(labels), seed)
+    return next(fit(training, [grid[len(grid) // 2]]))

@@ -30,10 +30,7 @@ def numbers(values: NDArray[Any], present: NDArray[np.bool_] | None = None) -> p
 
 
 def texts(items: Iterable[str]) -> pa.Array:
-    encoded = [item.encode() for item in items]
-    offsets = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+    return strings(engine.Strings(list(map(str, items))))
 
 
 def table(columns: Mapping[str, Sequence[Any] | NDArray[Any]], order: NDArray[Any] | None = None) -> pa.Table:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mirquant.reports import charts, parts
 from mirquant.reports.page import Section, Table, write_page
+from mirquant.workflows.classes import class_sizes
 from mirquant.workflows.differential import FDR, Differences, comparison_titles
 
 MOST_VARIED = 500
@@ -42,7 +43,7 @@ def write_differences(folder: Path, result: Differences) -> None:
             "not_expressed",
         ),
     ]
-    subtitle = f"{summary['comparison']}. Samples: {parts.class_sizes(data.classes, data.labels)}."
+    subtitle = f"{summary['comparison']}. Samples: {class_sizes(data.classes, data.labels)}."
     write_page(folder / "report.html", "mirquant differential expression", subtitle, sections)
     result.write(folder)
 

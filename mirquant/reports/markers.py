@@ -7,6 +7,7 @@ import numpy as np
 
 from mirquant.reports import charts, parts
 from mirquant.reports.page import Section, write_page
+from mirquant.workflows.classes import class_sizes
 from mirquant.workflows.markers import Markers
 
 DRAWN = 12
@@ -49,7 +50,7 @@ def write_markers(folder: Path, result: Markers) -> None:
         ),
         parts.settings(summary, "values", "unit"),
     ]
-    subtitle = f"{len(result.levels):,} features. Samples: {parts.class_sizes(data.classes, data.labels)}."
+    subtitle = f"{len(result.levels):,} features. Samples: {class_sizes(data.classes, data.labels)}."
     write_page(folder / "report.html", "mirquant markers", subtitle, sections)
     result.write(folder)
 

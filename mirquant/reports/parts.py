@@ -52,10 +52,6 @@ def settings(summary: Mapping[str, Any], *names: str) -> Section:
     )
 
 
-def class_sizes(classes: Sequence[str], labels: Ints) -> str:
-    return ", ".join(f"{size:,} {name}" for name, size in zip(classes, np.bincount(labels), strict=True))
-
-
 def square(traces: list[dict[str, Any]], x: str, y: str, diagonal: bool) -> Figure:
     return charts.figure(
         traces,

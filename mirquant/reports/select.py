@@ -8,6 +8,7 @@ import numpy as np
 from mirquant.classify.metrics import NAMES
 from mirquant.reports import charts, parts
 from mirquant.reports.page import Figure, Section, Table, write_page
+from mirquant.workflows.classes import class_sizes
 from mirquant.workflows.selecting import LEAST_CORRELATION, SHOWN, Panel
 
 TOP = 30
@@ -49,7 +50,7 @@ def write_panel(folder: Path, panel: Panel) -> None:
     sections.append(
         parts.settings(summary | summary["selector"], "method", "size", "values", "transform", "seed")
     )
-    subtitle = f"{summary['selected']:,} features. Samples: {parts.class_sizes(data.classes, data.labels)}."
+    subtitle = f"{summary['selected']:,} features. Samples: {class_sizes(data.classes, data.labels)}."
     write_page(folder / "report.html", "mirquant feature selection", subtitle, sections)
     panel.write(folder)
 

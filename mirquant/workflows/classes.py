@@ -43,3 +43,7 @@ def coded(texts: list[str]) -> tuple[list[str], Ints]:
         spellings.setdefault(plain[text], text)
     keys = {key: number for number, key in enumerate(sorted(spellings))}
     return [spellings[key] for key in keys], np.array([keys[plain[text]] for text in texts], np.int64)
+
+
+def class_sizes(classes: list[str], labels: Ints) -> str:
+    return ", ".join(f"{size:,} {name}" for name, size in zip(classes, np.bincount(labels), strict=True))

@@ -17,6 +17,7 @@ from mirquant.errors import UsageError
 from mirquant.parallel import Workers, one_blas_thread
 from mirquant.reference.names import names_for, species_of
 from mirquant.workflows.analysis import Say
+from mirquant.workflows.classes import class_sizes
 from mirquant.workflows.labelled import Labelled, Reading, check_trainable
 from mirquant.workflows.panels import Panel, panel_columns, panel_names
 
@@ -39,10 +40,7 @@ def dataset_of(
     if panel is not None:
         names = names_for(species_of(table.features), reading.aliases)
         columns = np.sort(panel_columns(panel_names(panel, disease), table, names, say))
-    sizes = ", ".join(
-        f"{size:,} {name}" for name, size in zip(data.classes, np.bincount(data.labels), strict=True)
-    )
-    say(f"{sizes}; {data.patients.max() + 1:,} patients")
+    say(f"{class_sizes(data.classes, data.labels)}; {data.patients.max() + 1:,} patients")
     return Dataset(
         table.values,
         data.labels,
